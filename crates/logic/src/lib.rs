@@ -1,0 +1,21 @@
+//! The one formula type: building, printing, parsing and evaluating it, and deciding implications.
+
+mod eval;
+mod op;
+mod parse;
+mod polynomial;
+mod scope;
+mod sequence;
+mod smt;
+mod term;
+mod text;
+mod value;
+
+pub use op::Op;
+pub use parse::SyntaxError;
+pub use polynomial::{Atoms, Constraint, Sign};
+pub use scope::Scope;
+pub use sequence::SequenceOp;
+pub use smt::Smt;
+pub use term::{Element, Formula, Sort, Term, Var};
+pub use value::{Array, Float, Value};

@@ -1,0 +1,169 @@
+//! Terms as C-like text, which the parser reads back.
+
+use itertools::Itertools;
+
+use crate::op::{INFIX, Level};
+use crate::{Op, Scope, Sort, Term, Value, Var};
+
+impl Scope {
+    /// `term` as text.
+    pub fn text(&self, term: &Term) -> String {
+        let taken: Vec<_> = term.occurrences().map(|var| self.name(var)).collect();
+        Printer { scope: self, taken }.at_least(Level::Quantifier, term)
+    }
+}
+
+struct Printer<'a> {
+    scope: &'a Scope,
+    /// The names that a quantifier must not hide.
+    taken: Vec<&'a str>,
+}
+
+impl Printer<'_> {
+    /// The text of `term`, in parentheses if it binds less tightly than `least`.
+    fn at_least(&self, least: Level, term: &Term) -> String {
+        let (text, level) = self.print(term);
+        if level < least { format!("({text})") } else { text }
+    }
+
+    fn print(&self, term: &Term) -> (String, Level) {
+        let (op, parts) = match term {
+            Term::Const(value) => return constant(value),
+            Term::Var(var) => return (self.name(*var), Level::Atom),
+            Term::App(op, parts) => (*op, &parts[..]),
+        };
+        let whole = |part| self.at_least(Level::Quantifier, part);
+        let call = |parts: &[Term]| {
+            let operands =
+                parts.iter().map(|part| self.at_least(Level::Quantifier, part)).join(", ");
+            (format!("{}({operands})", op.name().unwrap_or_default()), Level::Atom)
+        };
+        match (op, parts) {
+            (Op::Neg, [a]) => (format!("-{}", self.at_least(Level::Power, a)), Level::Prefix),
+            (Op::Not, [a]) => (format!("!{}", self.at_least(Level::Atom, a)), Level::Prefix),
+            (Op::Ite, [test, a, b]) => {
+                let [test, a] = [test, a].map(|part| self.at_least(Level::Iff, part));
+                (
+                    format!("{test} ? {a} : {}", self.at_least(Level::Conditional, b)),
+                    Level::Conditional,
+                )
+            }
+            (Op::Forall | Op::Exists, [k, low, high, body]) => {
+                let word = if op == Op::Forall { "forall" } else { "exists" };
+                let [k, low, high, body] = [k, low, high, body].map(whole);
+                (format!("{word} {k} in [{low}, {high}): {body}"), Level::Quantifier)
+            }
+            (Op::Select, [array, index]) => {
+                (subscripted(&self.at_least(Level::Atom, array), &whole(index)), Level::Atom)
+            }
+            (Op::PowerOf, [_, _, start]) if *start == Term::int(1) => call(&parts[..2]),
+            // C's `%` agrees with `mod` only on whether the remainder is zero.
+            (Op::Eq | Op::Ne, [Term::App(Op::Mod, inner), residue])
+                if let (Some(residue), Some(modulus)) = (residue.as_int(), inner[1].as_int())
+                    && !residue.is_negative()
+                    && residue < modulus =>
+            {
+                let rest = (inner[0].clone() - residue.clone()).with(Op::Rem, &inner[1]);
+                self.print(&rest.with(op, 0))
+            }
+            _ => self.infix(op, parts).unwrap_or_else(|| call(parts)),
+        }
+    }
+
+    fn infix(&self, op: Op, parts: &[Term]) -> Option<(String, Level)> {
+        let is_formula = |part: &Term| part.sort() == Sort::Bool && part.as_app().is_some();
+        let iff = op == Op::Eq && parts.iter().any(is_formula);
+        let spelled = if op == Op::Div { Op::Quot } else { op };
+        let &(_, symbol, level) = INFIX
+            .iter()
+            .find(|(own, _, level)| *own == spelled && (*level == Level::Iff) == iff)?;
+        let (first, rest) = match level {
+            Level::Iff | Level::Implies => (Level::Or, Level::Or),
+            Level::Or => (Level::And, Level::And),
+            Level::And => (Level::Comparison, Level::Comparison),
+            // Readers of C expect `&` and `|` to bind less tightly than a comparison.
+            Level::Comparison => (Level::Sum, Level::Sum),
+            Level::BitOr | Level::BitAnd => (Level::Prefix, Level::Prefix),
+            Level::Sum => (Level::Sum, Level::Product),
+            Level::Product => (Level::Product, Level::Prefix),
+            _ => (Level::Atom, Level::Atom),
+        };
+        let mut text = self.at_least(first, &parts[0]);
+        for part in &parts[1..] {
+            let operand = self.at_least(rest, part);
+            text += &match (op, operand.strip_prefix('-')) {
+                (Op::Add, Some(positive)) => format!(" - {positive}"),
+                (Op::Mul | Op::Pow, _) => format!("{symbol}{operand}"),
+                _ => format!(" {symbol} {operand}"),
+            };
+        }
+        Some((text, level))
+    }
+
+    fn name(&self, var: Var) -> String {
+        if let Some(depth) = var.bound_depth() {
+            let names =
+                ["i", "j", "k"].map(String::from).into_iter().chain((1..).map(|n| format!("i{n}")));
+            return names
+                .filter(|name| !self.taken.contains(&&**name))
+                .nth(depth)
+                .unwrap_or_default();
+        }
+        let name = self.scope.name(var);
+        if is_plain(name) { name.into() } else { format!("`{}`", name.replace('`', "``")) }
+    }
+}
+
+/// `a[i]` for the sequence `a` or `a[]`; `a[i].f` for `a[].f`.
+fn subscripted(sequence: &str, index: &str) -> String {
+    match sequence.split_once("[]") {
+        Some((before, after)) if !sequence.contains('`') && !after.contains(['[', ',']) => {
+            format!("{before}[{index}]{after}")
+        }
+        _ => format!("{sequence}[{index}]"),
+    }
+}
+
+/// Whether a name can stand in a formula without backquotes.
+fn is_plain(name: &str) -> bool {
+    let allowed = |c: char| c.is_alphanumeric() || "_.$@#:'()[]".contains(c);
+    name.starts_with(|c: char| c.is_alphabetic() || "_$@:".contains(c))
+        && name.replace("->", "").replace("(*", "").chars().all(allowed)
+        && !["true", "false", "null", "forall", "exists", "Infinity", "NaN"].contains(&name)
+}
+
+fn constant(value: &Value) -> (String, Level) {
+    let text = match value {
+        Value::Bool(truth) => truth.to_string(),
+        Value::Int(number) => number.to_string(),
+        Value::Real(number) => match number.to_decimal() {
+            Some(digits) if number.is_integer() => digits + ".0",
+            Some(digits) => digits,
+            None => {
+                return (
+                    format!("{}.0 / {}", number.numerator(), number.denominator()),
+                    Level::Product,
+                );
+            }
+        },
+        Value::Float(number) => format!("{:?}", number.get()).replace("inf", "Infinity"),
+        Value::Text(text) => format!("{text:?}"),
+        Value::Null => "null".into(),
+        Value::Sequence(items) => {
+            format!("[{}]", items.iter().map(|item| constant(item).0).join(", "))
+        }
+        Value::Array(array) => {
+            let cells =
+                array.written().iter().map(|(at, item)| format!("[{at}] = {}", constant(item).0));
+            format!("{{{}}}", cells.format(", "))
+        }
+    };
+    let level = if text.starts_with('-') { Level::Prefix } else { Level::Atom };
+    (text, level)
+}
+
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&constant(self).0)
+    }
+}
