@@ -1,0 +1,1 @@
+//! Guessing and checking, abstract interpretation, verification and preconditions.

@@ -1,0 +1,1 @@
+//! One module per source language, each lowered to the one program form.

@@ -1,0 +1,77 @@
+//! The command line: one module per command, over the library.
+
+mod infer;
+mod message;
+mod output;
+mod session;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use invaria::{Diagnostic, Report};
+
+use session::{Limits, Session};
+
+/// Finds what always holds in your code, and marks each fact proved, bounded or likely.
+///
+/// Without a command, `invaria FILE...` means `invaria infer FILE...`.
+#[derive(Parser)]
+#[command(name = "invaria", version, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the invariants of a program, a model or traces
+    Infer(infer::Infer),
+}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
+        match self {
+            Command::Infer(command) => command.run(session),
+        }
+    }
+}
+
+/// The exit statuses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    BadInput = 2,
+    Incomplete = 3,
+}
+
+impl Exit {
+    fn of(report: &Report) -> Exit {
+        if report.complete { Exit::Done } else { Exit::Incomplete }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let matches = Cli::command().get_matches_from(arguments());
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = Session::run(&cli.limits, &matches, |session| cli.command.run(session));
+    let exit = outcome.unwrap_or_else(|error| {
+        message::error(&error);
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// The arguments, with `infer` put in where they name no command.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let is_command = |word: &str| {
+        Command::has_subcommand(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word)
+    };
+    if arguments.get(1).is_some_and(|first| !first.to_str().is_some_and(is_command)) {
+        arguments.insert(1, "infer".into());
+    }
+    arguments
+}

@@ -1,0 +1,83 @@
+//! Where a report goes, and in which format.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::adapter::strip_bytes;
+use anstream::{AutoStream, ColorChoice};
+use clap::{Args, ValueEnum};
+use invaria::report::{json, text};
+use invaria::{Diagnostic, Report};
+use invaria_base::replace_file;
+
+use super::{Exit, Session};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// For programs
+    Json,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// How to write the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Replace FILE with the result, instead of printing it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl Output {
+    /// Writes `report`, and gives the exit status that it calls for.
+    pub fn finish(&self, mut report: Report, session: &Session) -> Result<Exit, Diagnostic> {
+        report.provenance.options = session.given.clone();
+        self.write(session, |out| match self.format {
+            Format::Text => text::write(&report, out),
+            Format::Json => json::write(&report, out),
+        })?;
+        Ok(Exit::of(&report))
+    }
+
+    /// Sends what `render` writes to the file or to standard output, styled only for a terminal.
+    pub fn write(
+        &self,
+        session: &Session,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Diagnostic> {
+        session.end_progress();
+        let styled =
+            self.output.is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        let render = |out: &mut dyn Write| {
+            if styled || self.format != Format::Text {
+                return render(out);
+            }
+            let mut text = Vec::new();
+            render(&mut text)?;
+            strip_bytes(&text).try_for_each(|plain| out.write_all(plain))
+        };
+        if let Some(path) = &self.output {
+            return replace_file(path, render);
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        match render(&mut out).and_then(|()| out.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Diagnostic::file("standard output", error))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Refuses to write over an input, before any work is done.
+pub fn spare_inputs(target: Option<&Path>, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    let Some(real) = target.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
+    match inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+        Some(input) => Err(Diagnostic::file(input, "this input would be overwritten")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,100 @@
+//! What surrounds every command: the deadline, interrupts, threads and the progress line.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args};
+use indicatif::{ProgressBar, ProgressStyle};
+use invaria::{Deadline, Diagnostic, Options, Progress};
+
+/// Room for recursion over the deepest input that the readers accept.
+const STACK_BYTES: usize = 256 << 20;
+/// Work shorter than this shows no progress.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+/// The arguments that a report does not list as options, because they do not change the result.
+const INCIDENTAL: &[&str] = &["inputs", "format", "output", "jobs", "timeout", "seed"];
+
+#[derive(Args)]
+pub struct Limits {
+    /// Stop after this long, and print what is established so far
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+
+    /// The number of threads [default: one per core]
+    #[arg(long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+pub struct Session {
+    pub deadline: Deadline,
+    /// The options that were given and can change the result.
+    pub given: BTreeMap<String, String>,
+    spinner: ProgressBar,
+}
+
+impl Session {
+    /// Runs `command` on the pool of threads. A first interrupt asks it to wind up; a second ends it.
+    pub fn run<T: Send>(
+        limits: &Limits,
+        matches: &ArgMatches,
+        command: impl FnOnce(&Session) -> Result<T, Diagnostic> + Send,
+    ) -> Result<T, Diagnostic> {
+        let deadline = limits.timeout.map(Deadline::after).unwrap_or_default();
+        let (switch, mut interrupted) = (deadline.clone(), false);
+        let handler = ctrlc::set_handler(move || {
+            if std::mem::replace(&mut interrupted, true) {
+                std::process::exit(super::Exit::Incomplete as i32);
+            }
+            switch.interrupt();
+        });
+        handler.map_err(|error| Diagnostic::new(error.to_string()))?;
+
+        let threads = limits.jobs.map_or(0, NonZeroUsize::get);
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| Diagnostic::new(error.to_string()))?;
+
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+        let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+        let given = matches.subcommand().map(|(_, matches)| given(matches)).unwrap_or_default();
+        let session = Session { deadline, given, spinner };
+        let outcome = pool.install(|| command(&session));
+        session.end_progress();
+        outcome
+    }
+
+    /// `options`, under this session's deadline and with its progress line.
+    pub fn attach(&self, options: Options) -> Options {
+        let spinner = self.spinner.clone();
+        let progress = Progress::new(move |work| {
+            if spinner.elapsed() > QUIET_TIME {
+                spinner.set_message(work.to_owned());
+            }
+        });
+        Options { deadline: self.deadline.clone(), progress, ..options }
+    }
+
+    pub fn end_progress(&self) {
+        if !self.spinner.message().is_empty() {
+            self.spinner.finish_and_clear();
+        }
+    }
+}
+
+fn given(matches: &ArgMatches) -> BTreeMap<String, String> {
+    let typed = matches.ids().map(|id| id.as_str()).filter(|id| {
+        // Clap also lists each group of options, under the name of its struct.
+        matches.value_source(id) == Some(ValueSource::CommandLine)
+            && !id.starts_with(char::is_uppercase)
+            && !INCIDENTAL.contains(id)
+    });
+    let values =
+        |id| matches.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy());
+    typed.map(|id| (id.replace('_', "-"), values(id).collect::<Vec<_>>().join(", "))).collect()
+}

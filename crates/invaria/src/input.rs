@@ -1,0 +1,59 @@
+//! The kinds of input, and how a file's name tells them apart.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use invaria_base::Diagnostic;
+
+/// A language or a trace format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum InputKind {
+    /// C, or a compile_commands.json that lists C files
+    C,
+}
+
+const EXTENSIONS: &[(&str, InputKind)] =
+    &[("c", InputKind::C), ("h", InputKind::C), ("i", InputKind::C)];
+
+impl InputKind {
+    /// The kind that the name of `path` stands for, in any letter case and under any compression.
+    pub fn of(path: &Path) -> Result<InputKind, Diagnostic> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if name == "compile_commands.json" {
+            return Ok(InputKind::C);
+        }
+        let plain =
+            [".gz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+        let extension = plain.rsplit_once('.').map(|(_, extension)| extension);
+        let known = EXTENSIONS.iter().find(|(own, _)| Some(*own) == extension);
+        known.map(|&(_, kind)| kind).ok_or_else(|| {
+            Diagnostic::file(path, "the name does not tell the kind of input; give it with --input")
+        })
+    }
+
+    /// The one kind of all `paths`, unless the user has `given` it.
+    pub(crate) fn of_all(
+        paths: &[PathBuf],
+        given: Option<InputKind>,
+    ) -> Result<InputKind, Diagnostic> {
+        let kind_of = |path: &PathBuf| given.map_or_else(|| InputKind::of(path), Ok);
+        let kind = kind_of(paths.first().ok_or_else(|| Diagnostic::new("no input was given"))?)?;
+        for path in paths {
+            let other = kind_of(path)?;
+            if other != kind {
+                return Err(Diagnostic::file(
+                    path,
+                    format!("{other} input does not go with {kind} input"),
+                ));
+            }
+        }
+        Ok(kind)
+    }
+}
+
+impl fmt::Display for InputKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().iter().try_for_each(|value| f.write_str(value.get_name()))
+    }
+}

@@ -1,0 +1,18 @@
+//! Finds what always holds in a program, a model or a trace, and says how sure that is.
+
+mod input;
+mod options;
+
+pub use input::InputKind;
+pub use invaria_base::{Deadline, Diagnostic, Position};
+pub use invaria_report as report;
+pub use invaria_report::Report;
+pub use options::{Options, Progress};
+
+use std::path::PathBuf;
+
+/// The invariants of a program, a model or traces. The path `-` is standard input.
+pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
+    let kind = InputKind::of_all(inputs, options.input)?;
+    Err(Diagnostic::new(format!("{kind} input is not supported")))
+}

@@ -1,0 +1,1 @@
+//! From samples to the facts that they suggest: one module per family.

@@ -1,0 +1,1 @@
+//! The checker, and the `Proof` that only it can make.

@@ -1,0 +1,234 @@
+//! What a run found. The JSON report is this, field for field.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use invaria_base::{Diagnostic, Position};
+use invaria_logic::{Formula, Op, Scope, Smt, Sort, Term};
+use serde::{Deserialize, Serialize};
+
+/// The version of the JSON format.
+pub const FORMAT: u32 = 1;
+
+/// The result of any command.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// The version of the format.
+    pub format: u32,
+    /// Whether all the input was read and every search ran to its end.
+    pub complete: bool,
+    /// Why not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What made the report.
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// What `proved` takes for granted.
+    pub assumptions: Vec<String>,
+    /// What else the reader should know: failures met on the way, and code that is not modelled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Diagnostic>,
+    /// The places, each with its facts.
+    pub points: Vec<Point>,
+}
+
+impl Report {
+    /// A complete report with nothing in it.
+    pub fn new() -> Report {
+        Report { format: FORMAT, complete: true, ..Report::default() }
+    }
+
+    /// Marks the report as incomplete. The first reason stays.
+    pub fn cut_short(&mut self, reason: impl fmt::Display) {
+        self.complete = false;
+        self.reason.get_or_insert_with(|| reason.to_string());
+    }
+}
+
+/// What it takes to make a report again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// The version of invaria.
+    pub version: String,
+    /// The seed of the random choices.
+    pub seed: u64,
+    /// The options that were given and can change the result, by their long names.
+    pub options: BTreeMap<String, String>,
+    /// The SMT solver that was asked, or `none`.
+    pub solver: String,
+}
+
+/// A place, with what holds there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Point {
+    /// The name, such as `main:loop@12` or `Stack.push(int):::EXIT`.
+    pub name: String,
+    /// The function that it stands in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// Where it stands.
+    #[serde(flatten)]
+    pub position: Option<Position>,
+    /// The number of samples seen.
+    pub samples: u64,
+    /// Its variables, and every other symbol that an `smt` uses.
+    pub variables: Vec<Variable>,
+    /// The short list.
+    pub invariants: Vec<Invariant>,
+    /// Limits of the search at this point, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// A symbol that facts mention.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Variable {
+    pub name: String,
+    pub r#type: Type,
+}
+
+impl Variable {
+    /// The variable `name` of `sort`.
+    pub fn new(name: impl Into<String>, sort: Sort) -> Variable {
+        let r#type = match sort {
+            Sort::Bool => Type::Bool,
+            Sort::Int => Type::Int,
+            Sort::Real => Type::Real,
+            Sort::String => Type::String,
+            Sort::Pointer => Type::Pointer,
+            Sort::Sequence(_) | Sort::Array(_) => Type::Sequence,
+        };
+        Variable { name: name.into(), r#type }
+    }
+}
+
+/// The type of a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Type {
+    Int,
+    Real,
+    Bool,
+    String,
+    Pointer,
+    Sequence,
+}
+
+/// The evidence for a fact, weakest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It holds on every sample, and is unlikely to do so by chance.
+    #[default]
+    Likely,
+    /// No symbolic path up to the stated depth breaks it.
+    Bounded,
+    /// It follows from an inductive invariant that was checked exactly.
+    Proved,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Status::Likely => "likely",
+            Status::Bounded => "bounded",
+            Status::Proved => "proved",
+        })
+    }
+}
+
+/// The shape of a fact, in the order in which facts are listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs)]
+pub enum Kind {
+    Equality,
+    Inequality,
+    MinMax,
+    Congruence,
+    Power,
+    Disequality,
+    OneOf,
+    Sequence,
+    Conditional,
+    #[default]
+    Other,
+}
+
+impl Kind {
+    /// The shape of `formula`.
+    pub fn of(formula: &Formula) -> Kind {
+        let uses = |ops: [Op; 2]| {
+            formula.subterms().filter_map(Term::as_app).any(|(op, _)| ops.contains(&op))
+        };
+        let subject = |case: &Term| match case.as_app() {
+            Some((Op::Eq, [subject, Term::Const(_)])) => Some(subject.clone()),
+            _ => None,
+        };
+        match formula.as_app() {
+            Some((Op::Or, cases))
+                if cases
+                    .iter()
+                    .all(|c| subject(c).is_some_and(|s| Some(s) == subject(&cases[0]))) =>
+            {
+                Kind::OneOf
+            }
+            Some((Op::Or | Op::Implies, _)) => Kind::Conditional,
+            Some((Op::Eq, sides))
+                if sides.iter().any(|s| s.sort() == Sort::Bool && s.as_app().is_some()) =>
+            {
+                Kind::Conditional
+            }
+            Some((Op::Forall | Op::Exists | Op::Sequence(_), _)) => Kind::Sequence,
+            Some((Op::PowerOf, _)) => Kind::Power,
+            Some((Op::Eq, [Term::App(Op::Mod | Op::Rem, _), Term::Const(_)])) => Kind::Congruence,
+            Some((op, [side, _])) if op.is_comparison() && side.sort().element().is_some() => {
+                Kind::Sequence
+            }
+            Some((op, _)) if op.is_comparison() && uses([Op::Min, Op::Max]) => Kind::MinMax,
+            Some((Op::Eq | Op::Near, _)) => Kind::Equality,
+            Some((Op::Ne, _)) => Kind::Disequality,
+            Some((op, _)) if op.is_comparison() => Kind::Inequality,
+            _ => Kind::Other,
+        }
+    }
+}
+
+/// One fact.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Invariant {
+    /// The fact in C-like text, which [`Scope::parse`] reads back.
+    pub text: String,
+    /// The fact as an SMT-LIB term, if it has such a form.
+    pub smt: Option<String>,
+    /// Its shape.
+    pub kind: Kind,
+    /// The evidence for it.
+    pub status: Status,
+    /// For a bounded fact: the number of loop iterations and calls within which it holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u32>,
+}
+
+impl Invariant {
+    /// The fact `formula`, whose variables `scope` names.
+    pub fn new(formula: &Formula, scope: &Scope, status: Status) -> Invariant {
+        let symbol = |term: &Term| {
+            Smt::quote(scope.name(term.as_var().filter(|v| v.bound_depth().is_none())?))
+        };
+        let smt = Smt { symbol: &symbol, for_solver: false }.term(formula);
+        Invariant {
+            text: scope.text(formula),
+            smt,
+            kind: Kind::of(formula),
+            status,
+            ..Invariant::default()
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The report as plain data, and one module per output format.
+
+mod data;
+pub mod json;
+pub mod text;
+
+pub use data::{FORMAT, Invariant, Kind, Point, Provenance, Report, Status, Type, Variable};
