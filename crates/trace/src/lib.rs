@@ -2,6 +2,8 @@
 
 mod batch;
 mod point;
+mod source;
 
 pub use batch::{Batch, Column, Values};
 pub use point::{Point, PointId, Sink};
+pub use source::{MAX_LINE_BYTES, Source};

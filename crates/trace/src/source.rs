@@ -1,0 +1,203 @@
+//! The lines of a trace: from a file or standard input, plain or compressed.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use invaria_base::{Diagnostic, Position};
+
+/// The longest line that is read.
+pub const MAX_LINE_BYTES: usize = 64 << 20;
+/// How much is read at a time: enough to spare system calls, little enough to stay in the cache.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// A stream of lines, which end in LF, CRLF or CR.
+pub struct Source {
+    name: Arc<str>,
+    reader: Box<dyn Read + Send>,
+    buffer: Vec<u8>,
+    /// The part of `buffer` that is filled and not yet handed out.
+    start: usize,
+    end: usize,
+    line_number: u64,
+    /// What ended the last line, unless the input did.
+    ending: Option<u8>,
+}
+
+impl Source {
+    /// Opens `path`, or standard input for `-`. Data packed by gzip or zstd is unpacked.
+    pub fn open(path: &Path) -> Result<Source, Diagnostic> {
+        Source::open_as(path, None)
+    }
+
+    /// Likewise, for text in `encoding`. Without one it is UTF-8, or what a byte order mark says.
+    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>) -> Result<Source, Diagnostic> {
+        let (name, bytes) = if path == Path::new("-") {
+            ("standard input".into(), unpack(io::stdin()))
+        } else {
+            (path.to_string_lossy(), File::open(path).and_then(unpack))
+        };
+        let text = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes.map_err(|error| Diagnostic::file(&*name, error))?);
+        Ok(Source::new(name, text))
+    }
+
+    /// The lines of plain text from `reader`. Messages call it `name`.
+    pub fn new(name: impl Into<Arc<str>>, reader: impl Read + Send + 'static) -> Source {
+        Source {
+            name: name.into(),
+            reader: Box::new(reader),
+            buffer: vec![0; BLOCK_BYTES],
+            start: 0,
+            end: 0,
+            line_number: 0,
+            ending: Some(b'\n'),
+        }
+    }
+
+    /// The next line without its ending, or `None` at the end of the input.
+    #[inline]
+    pub fn line(&mut self) -> Result<Option<&[u8]>, Diagnostic> {
+        let mut searched = 0;
+        let length = loop {
+            let rest = &self.buffer[self.start..self.end];
+            match memchr::memchr2(b'\n', b'\r', &rest[searched..]).map(|at| searched + at) {
+                Some(0) if rest[0] == b'\n' && self.ending == Some(b'\r') => {
+                    self.ending = Some(b'\n');
+                    self.start += 1;
+                }
+                Some(length) => {
+                    self.ending = Some(rest[length]);
+                    break length;
+                }
+                None => {
+                    searched = rest.len();
+                    if self.refill()? {
+                        continue;
+                    } else if searched == 0 {
+                        return Ok(None);
+                    }
+                    self.ending = None;
+                    break searched;
+                }
+            }
+        };
+        let start = self.start;
+        self.start += length + usize::from(self.ending.is_some());
+        self.line_number += 1;
+        Ok(Some(&self.buffer[start..start + length]))
+    }
+
+    /// Reads more after what is left, and says whether there was any.
+    #[cold]
+    fn refill(&mut self) -> Result<bool, Diagnostic> {
+        let next = Position::line(self.name.clone(), self.line_number + 1);
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end >= MAX_LINE_BYTES {
+            let limit = MAX_LINE_BYTES >> 20;
+            return Err(Diagnostic::at(next, format!("the line is longer than {limit} MiB")));
+        } else if self.end == self.buffer.len() {
+            self.buffer.resize(2 * self.end, 0);
+        }
+        loop {
+            match self.reader.read(&mut self.buffer[self.end..]) {
+                Ok(count) => {
+                    self.end += count;
+                    return Ok(count > 0);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    return Err(Diagnostic::at(next, format!("cannot read further: {error}")));
+                }
+            }
+        }
+    }
+
+    /// The file, as the user spelled it.
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// The number of the last line that was handed out, counted from 1.
+    #[inline]
+    pub fn line_number(&self) -> u64 {
+        self.line_number
+    }
+
+    /// Whether the input ended in the last line, before any line ending.
+    pub fn is_unterminated(&self) -> bool {
+        self.ending.is_none()
+    }
+
+    /// A message about the last line that was handed out.
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::at(Position::line(self.name.clone(), self.line_number.max(1)), message)
+    }
+}
+
+/// A pipe has no name to tell its compression by, so the formats' signatures do.
+fn unpack(mut reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
+    let mut signature = Vec::new();
+    reader.by_ref().take(4).read_to_end(&mut signature)?;
+    let whole = io::Cursor::new(signature.clone()).chain(reader);
+    Ok(match signature[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+        // The second is a skippable frame, with which pzstd starts.
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            Box::new(zstd::Decoder::new(whole)?)
+        }
+        _ => Box::new(whole),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn lines(mut source: Source) -> (Vec<String>, Option<Diagnostic>) {
+        let mut lines = Vec::new();
+        loop {
+            match source.line() {
+                Ok(Some(line)) => lines.push(String::from_utf8_lossy(line).into_owned()),
+                end => return (lines, end.err()),
+            }
+        }
+    }
+
+    #[test]
+    fn every_ending_ends_one_line_even_across_reads() {
+        let long = "x".repeat(3 * BLOCK_BYTES);
+        let pieces = io::Cursor::new("a\r").chain(io::Cursor::new(format!("\n\n{long}\rb\r\nc")));
+        assert_eq!(lines(Source::new("t", pieces)).0, ["a", "", &long, "b", "c"]);
+    }
+
+    #[test]
+    fn a_cut_archive_gives_its_whole_lines_and_then_the_place() {
+        let text: String = (0..50_000).map(|n| format!("{n}\n")).collect();
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(text.as_bytes()).unwrap();
+        for mut packed in [gzip.finish().unwrap(), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
+            packed.truncate(packed.len() - 100);
+            let (lines, error) = lines(Source::new("t", unpack(io::Cursor::new(packed)).unwrap()));
+            assert!(lines.len() > 1000 && text.starts_with(&(lines.join("\n") + "\n")));
+            assert_eq!(error.unwrap().position.unwrap().line, lines.len() as u64 + 1);
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_refused() {
+        let (_, error) = lines(Source::new("t", io::repeat(b'x')));
+        assert_eq!(error.unwrap().to_string(), "t:1: the line is longer than 64 MiB");
+    }
+}
