@@ -5,5 +5,5 @@ mod point;
 mod source;
 
 pub use batch::{Batch, Column, Values};
-pub use point::{Point, PointId, Sink};
+pub use point::{Details, Parent, Point, PointId, PointKind, Role, Sink};
 pub use source::{MAX_LINE_BYTES, Source};
