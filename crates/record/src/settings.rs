@@ -1,0 +1,137 @@
+//! What to watch, and how closely.
+
+use std::num::NonZeroU64;
+
+use regex::Regex;
+
+/// What every recorder honours.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Which points to watch, by name.
+    pub points: Patterns,
+    /// Which variables to keep, by name.
+    pub variables: Patterns,
+    /// How many references to follow from a variable: at 2, `this.head.value` is the deepest.
+    pub depth: usize,
+    /// The longest sequence whose elements are captured. Of a longer one, only the size is.
+    pub max_elements: usize,
+    /// The number of calls of a function after which it is watched ever more seldom.
+    pub sample: Option<NonZeroU64>,
+    /// Whether the contents of strings may be kept.
+    pub strings: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            points: Patterns::default(),
+            variables: Patterns::default(),
+            depth: 2,
+            max_elements: 256,
+            sample: None,
+            strings: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Which call to watch next, after the one numbered `call` (from 0).
+    ///
+    /// The gaps grow, so the samples grow as the logarithm of the calls. They are irregular, so
+    /// that they do not fall in step with a pattern in the program.
+    pub fn next_call(&self, call: u64) -> u64 {
+        match self.sample {
+            Some(full) if call >= full.get() => {
+                call + 1 + (call.wrapping_mul(2_654_435_761) >> 16) % (2 * call / full)
+            }
+            _ => call + 1,
+        }
+    }
+}
+
+/// A choice of names, by unanchored regular expressions.
+#[derive(Clone, Debug, Default)]
+pub struct Patterns {
+    /// If there are any, a name must match one.
+    pub select: Vec<Regex>,
+    /// A name must match none.
+    pub omit: Vec<Regex>,
+}
+
+impl Patterns {
+    /// Whether `name` is chosen. Where nothing is selected, `by_default` decides.
+    pub fn admit(&self, name: &str, by_default: bool) -> bool {
+        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
+        let selected = if self.select.is_empty() { by_default } else { matches(&self.select) };
+        selected && !matches(&self.omit)
+    }
+}
+
+/// Words that mark a secret wherever they stand in a name.
+const SECRET_PARTS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "credential",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "privkey",
+    "secretkey",
+    "signingkey",
+    "encryptionkey",
+    "sessionid",
+    "sessionkey",
+    "cardnumber",
+    "creditcard",
+];
+
+/// Words that do so only where they end a word of the name: `authToken`, but not `tokenizer`.
+const SECRET_ENDINGS: &[&str] = &["secret", "secrets", "token", "cookie", "cookies"];
+
+/// Words that do so only on their own: `user_pin`, but not `spin`.
+const SECRET_WORDS: &[&str] =
+    &["auth", "authorization", "bearer", "cvv", "jwt", "otp", "pin", "pw", "pwd", "salt", "ssn"];
+
+/// Whether `name` is named like a secret. Such a variable is never read.
+pub fn is_secret(name: &str) -> bool {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for letter in name.chars() {
+        if !letter.is_alphabetic() || letter.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.extend(letter.to_lowercase().filter(|letter| letter.is_alphabetic()));
+        previous = letter;
+    }
+    let joined = spaced.replace(' ', "");
+    SECRET_PARTS.iter().any(|part| joined.contains(part))
+        || spaced.split(' ').any(|word| {
+            SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_in_every_spelling() {
+        for name in ["password", "DB_PASSWD", "apiKey", "self._api_key", "JWTToken", "pin2"] {
+            assert!(is_secret(name), "{name}");
+        }
+        for name in ["tokenizer", "tokens", "key", "spin", "author", "secretary", "passes"] {
+            assert!(!is_secret(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn sampling_keeps_the_first_calls_and_few_of_the_rest() {
+        let settings = Settings { sample: NonZeroU64::new(100), ..Settings::default() };
+        let calls = std::iter::successors(Some(0), |&call| Some(settings.next_call(call)));
+        let watched: Vec<_> = calls.take_while(|&call| call < 100_000_000).collect();
+        assert_eq!(watched[100], 100);
+        assert!((1000..2000).contains(&watched.len()), "{}", watched.len());
+    }
+}
