@@ -102,7 +102,8 @@ fn binary(op: Op, a: &Value, b: &Value) -> Option<Value> {
         (Op::Max, ..) => if a.compare(b)?.is_ge() { a } else { b }.clone(),
         (Op::Select, Value::Array(array), Value::Int(at)) => array.get(at).clone(),
         (Op::Select, Value::Sequence(items), Value::Int(at)) => {
-            items.get(usize::try_from(at.to_i64()?).ok()?)?.clone()
+            let item = items.get(usize::try_from(at.to_i64()?).ok()?);
+            item.filter(|item| **item != Value::Unknown)?.clone()
         }
         (Op::Pow, Value::Float(a), _) => a.get().powf(b.to_f64()?).into(),
         (Op::Pow, ..) => power(&a.to_rat()?, b.as_int()?)?.into(),

@@ -149,6 +149,7 @@ fn constant(value: &Value) -> (String, Level) {
         Value::Float(number) => format!("{:?}", number.get()).replace("inf", "Infinity"),
         Value::Text(text) => format!("{text:?}"),
         Value::Null => "null".into(),
+        Value::Unknown => "?".into(),
         Value::Sequence(items) => {
             format!("[{}]", items.iter().map(|item| constant(item).0).join(", "))
         }

@@ -28,6 +28,8 @@ pub enum Value {
     Sequence(Arc<[Value]>),
     /// A total map from the integers.
     Array(Arc<Array>),
+    /// An element of a sequence that could not be read, such as a field of a null element.
+    Unknown,
 }
 
 /// A double, kept as its bits so that it can be hashed and stored exactly.
@@ -86,7 +88,7 @@ impl Value {
             Value::Int(_) => Sort::Int,
             Value::Real(_) | Value::Float(_) => Sort::Real,
             Value::Text(_) => Sort::String,
-            Value::Null => Sort::Pointer,
+            Value::Null | Value::Unknown => Sort::Pointer,
             Value::Sequence(items) => Sort::Sequence(element(items)),
             Value::Array(array) => Sort::Array(element(&array.background)),
         }
@@ -125,6 +127,7 @@ impl Value {
             (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
             (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
             (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
+            (Value::Unknown, Value::Unknown) => Some(Ordering::Equal),
             (Value::Float(_), _) | (_, Value::Float(_)) => {
                 self.to_f64()?.partial_cmp(&other.to_f64()?)
             }

@@ -20,11 +20,13 @@ pub struct Column {
     pub values: Values,
     /// The rows that have no value, in ascending order.
     pub missing: Vec<u32>,
+    /// The rows whose value was not assigned since the sample before, in ascending order.
+    pub unmodified: Vec<u32>,
 }
 
 impl Default for Column {
     fn default() -> Column {
-        Column { values: Values::Words(Vec::new()), missing: Vec::new() }
+        Column { values: Values::Words(Vec::new()), missing: Vec::new(), unmodified: Vec::new() }
     }
 }
 

@@ -1,9 +1,14 @@
 //! Program points, batches of their samples by column, and one reader or writer per format.
 
 mod batch;
+mod calls;
+pub mod daikon;
+mod patterns;
 mod point;
 mod source;
 
 pub use batch::{Batch, Column, Values};
+pub use calls::{Calls, Link, Observer, Sample, Site, SiteId};
+pub use patterns::Patterns;
 pub use point::{Details, Parent, Point, PointId, PointKind, Role, Sink};
 pub use source::{MAX_LINE_BYTES, Source};

@@ -1,0 +1,269 @@
+//! From a stream of entries and exits to batches of samples: pairs each exit with its entry, and
+//! gives each sample to the more general points too.
+
+mod hierarchy;
+mod open;
+
+use std::mem;
+use std::sync::Arc;
+
+use invaria_base::Stop;
+use invaria_logic::Value;
+use rustc_hash::FxHashMap;
+
+use crate::{Batch, Point, PointKind, Sink, Values};
+use hierarchy::Hierarchy;
+use open::{Call, OpenCalls};
+
+/// The rows in a full batch.
+const BATCH_ROWS: usize = 1024;
+/// The values that may wait in batches, over all points.
+const MAX_WAITING: usize = 1 << 20;
+
+/// A point as a front end declares it: without `orig` variables, and with no `parents` yet.
+///
+/// Entries and exits belong together if their names agree up to the `:::`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Site {
+    /// The point.
+    pub point: Point,
+    /// The object and class points whose invariants hold here. They may be declared later.
+    pub links: Vec<Link>,
+}
+
+/// Names a more general point. Each of its variables is the one of the same name here.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Link {
+    /// The name of that point.
+    pub parent: String,
+    /// The exceptions: a name there, and the name here.
+    pub renamed: Vec<(String, String)>,
+}
+
+impl Link {
+    /// A link with no renaming.
+    pub fn to(parent: impl Into<String>) -> Link {
+        Link { parent: parent.into(), renamed: Vec::new() }
+    }
+}
+
+/// The place of a site in the order of declaration, from 0.
+pub type SiteId = usize;
+
+/// What was seen on one visit to a site.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    /// Where.
+    pub site: SiteId,
+    /// What an entry and its exit share, and no other open call has. Without it, calls must nest.
+    pub call: Option<u64>,
+    /// One for each of the site's variables.
+    pub values: &'a [Option<Value>],
+    /// The variables that were not assigned since the last visit, where that is known.
+    pub unmodified: &'a [u32],
+}
+
+/// Takes a run as it happens. Whether a sample is an entry or an exit follows from its site.
+pub trait Observer {
+    /// Announces a site, under a name that no other has.
+    fn declare(&mut self, site: Site) -> SiteId;
+
+    /// Takes a sample, or asks the source to stop.
+    fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop>;
+}
+
+/// The observer that feeds a [`Sink`].
+pub struct Calls<'a> {
+    hierarchy: Hierarchy<'a>,
+    sites: Vec<Slot>,
+    functions: FxHashMap<String, usize>,
+    open: OpenCalls,
+    /// Whether each point stands alone, and an entry counts whether or not its call returns.
+    flat: bool,
+    waiting: usize,
+    unentered: u64,
+}
+
+/// The samples of a site that have not yet been passed on.
+struct Slot {
+    node: usize,
+    function: usize,
+    kind: PointKind,
+    /// At an exit, from its first sample on: the entry's variables that it has an `orig` for.
+    origs: Option<Vec<usize>>,
+    batch: Batch,
+    unreturned: Batch,
+}
+
+impl<'a> Calls<'a> {
+    /// An observer for `sink`.
+    pub fn new(sink: &'a mut dyn Sink) -> Calls<'a> {
+        Calls {
+            hierarchy: Hierarchy::new(sink),
+            sites: Vec::new(),
+            functions: FxHashMap::default(),
+            open: OpenCalls::default(),
+            flat: false,
+            waiting: 0,
+            unentered: 0,
+        }
+    }
+
+    /// Likewise, but no point takes the samples of another, except the combined exits.
+    pub fn flat(sink: &'a mut dyn Sink) -> Calls<'a> {
+        Calls { flat: true, ..Calls::new(sink) }
+    }
+
+    /// The number of exits whose entry was not seen. Their `orig` variables are missing.
+    pub fn unentered(&self) -> u64 {
+        self.unentered
+    }
+
+    /// Passes on all that is left, and declares the points that were never reached.
+    pub fn finish(mut self) -> Result<(), Stop> {
+        let open = self.open.drain();
+        let abandoned = open.into_iter().try_for_each(|call| self.abandon(call));
+        // Even after a stop, each batch is offered: a sink may still want what was read.
+        (0..self.sites.len()).map(|site| self.flush(site)).fold(abandoned, Result::and)
+    }
+
+    fn enter(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
+        let function = self.sites[sample.site].function;
+        if self.flat {
+            self.add(sample.site, sample.values, sample.unmodified)?;
+        }
+        self.open.enter(function, sample).into_iter().try_for_each(|call| self.abandon(call))
+    }
+
+    fn leave(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
+        let slot = &mut self.sites[sample.site];
+        let (call, skipped) = self.open.leave(slot.function, sample.call);
+        let origs = slot.origs.get_or_insert_with(|| self.hierarchy.origs(slot.node).to_vec());
+        let width = sample.values.len();
+        slot.batch.columns.resize_with(width + origs.len(), Default::default);
+        self.unentered += u64::from(call.is_none() && !origs.is_empty());
+
+        let was_unmodified =
+            |at: usize| call.iter().any(|call| call.unmodified.contains(&(origs[at] as u32)));
+        let unmodified_origs =
+            (0..origs.len()).filter(|&at| was_unmodified(at)).map(|at| (width + at) as u32);
+        let before = origs.iter().map(|&at| call.as_ref().map_or(&None, |call| &call.values[at]));
+        self.waiting += append(
+            &mut slot.batch,
+            sample.values.iter().chain(before),
+            sample.unmodified.iter().copied().chain(unmodified_origs),
+        );
+        let returned = slot.kind == PointKind::Exit;
+        self.flush_if_due(sample.site)?;
+
+        match call {
+            Some(call) if returned && !self.flat => {
+                self.add(call.site, &call.values, &call.unmodified)?
+            }
+            Some(call) => self.abandon(call)?,
+            None => {}
+        }
+        skipped.into_iter().try_for_each(|call| self.abandon(call))
+    }
+
+    /// Sets aside the entry of a call that did not return, if a return could have been seen.
+    fn abandon(&mut self, call: Call) -> Result<(), Stop> {
+        let slot = &mut self.sites[call.site];
+        if self.flat {
+            Ok(())
+        } else if self.hierarchy.can_end(slot.node) {
+            self.waiting += append(&mut slot.unreturned, call.values.iter(), std::iter::empty());
+            self.flush_if_due(call.site)
+        } else {
+            self.add(call.site, &call.values, &call.unmodified)
+        }
+    }
+
+    fn add(
+        &mut self,
+        site: SiteId,
+        values: &[Option<Value>],
+        unmodified: &[u32],
+    ) -> Result<(), Stop> {
+        self.waiting +=
+            append(&mut self.sites[site].batch, values.iter(), unmodified.iter().copied());
+        self.flush_if_due(site)
+    }
+
+    fn flush_if_due(&mut self, site: SiteId) -> Result<(), Stop> {
+        let size = |slot: &Slot| slot.batch.rows + slot.unreturned.rows;
+        if self.waiting > MAX_WAITING {
+            self.waiting = 0;
+            (0..self.sites.len())
+                .try_for_each(|at| if size(&self.sites[at]) > 0 { self.flush(at) } else { Ok(()) })
+        } else if size(&self.sites[site]) >= BATCH_ROWS {
+            self.flush(site)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn flush(&mut self, site: SiteId) -> Result<(), Stop> {
+        let slot = &mut self.sites[site];
+        let take = |batch: &mut Batch| mem::replace(batch, Batch::new(batch.columns.len()));
+        let (batch, unreturned) = (take(&mut slot.batch), take(&mut slot.unreturned));
+        self.waiting = self.waiting.saturating_sub(batch.rows * batch.columns.len());
+        self.hierarchy.deliver(slot.node, batch, unreturned, self.flat)
+    }
+}
+
+impl Observer for Calls<'_> {
+    fn declare(&mut self, site: Site) -> SiteId {
+        let known = self.functions.len();
+        let function = *self.functions.entry(site.point.owner().into()).or_insert(known);
+        let batch = Batch::new(site.point.scope.len());
+        self.sites.push(Slot {
+            function,
+            kind: site.point.kind,
+            node: self.hierarchy.add(site),
+            origs: None,
+            unreturned: batch.clone(),
+            batch,
+        });
+        self.sites.len() - 1
+    }
+
+    fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
+        match self.sites[sample.site].kind {
+            PointKind::Enter => self.enter(sample),
+            PointKind::Exit | PointKind::Throw => self.leave(sample),
+            _ => self.add(sample.site, sample.values, sample.unmodified),
+        }
+    }
+}
+
+/// Adds a row, and returns about how many more values `batch` now keeps alive.
+fn append<'v>(
+    batch: &mut Batch,
+    values: impl Iterator<Item = &'v Option<Value>>,
+    unmodified: impl Iterator<Item = u32>,
+) -> usize {
+    let mut weight = batch.columns.len();
+    for (column, value) in batch.columns.iter_mut().zip(values) {
+        if let (Some(value), Values::General(earlier)) = (value, &column.values) {
+            weight += match (value, earlier.last()) {
+                (Value::Sequence(new), Some(Value::Sequence(old))) if Arc::ptr_eq(new, old) => 0,
+                (Value::Text(new), Some(Value::Text(old))) if Arc::ptr_eq(new, old) => 0,
+                _ => extent(value),
+            };
+        }
+        column.push(value.clone());
+    }
+    unmodified.for_each(|at| batch.columns[at as usize].unmodified.push(batch.rows as u32));
+    batch.rows += 1;
+    weight
+}
+
+/// The memory behind `value`, counted in values.
+pub(crate) fn extent(value: &Value) -> usize {
+    match value {
+        Value::Sequence(items) => items.len(),
+        Value::Text(text) => text.len() / size_of::<Value>(),
+        _ => 0,
+    }
+}
