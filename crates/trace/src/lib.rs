@@ -6,6 +6,7 @@ pub mod daikon;
 mod patterns;
 mod point;
 mod source;
+pub mod table;
 
 pub use batch::{Batch, Column, Values};
 pub use calls::{Calls, Link, Observer, Sample, Site, SiteId};

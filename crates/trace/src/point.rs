@@ -134,11 +134,15 @@ pub type PointId = usize;
 
 /// Takes what a reader or a recorder finds, as it is found.
 pub trait Sink {
-    /// Announces a point, before its first samples.
+    /// Announces a point, before its first samples. A table announces a point again when it widens:
+    /// when a variable's sort does, or variables are added at the end. The number stays the same.
     fn declare(&mut self, point: Point) -> PointId;
 
     /// Takes samples of a point, or asks the source to stop.
     fn samples(&mut self, point: PointId, batch: Batch) -> Result<(), Stop>;
+
+    /// Hears the line of `file` on which each row of the next batch stands, if the source knows.
+    fn locate(&mut self, _file: &Arc<str>, _lines: &[u64]) {}
 
     /// Takes the entries of calls that never returned. They are no samples of `entry`.
     fn unreturned(&mut self, _entry: PointId, _batch: Batch) {}

@@ -25,6 +25,8 @@ pub struct Source {
     line_number: u64,
     /// What ended the last line, unless the input did.
     ending: Option<u8>,
+    /// A failure met while looking ahead, to be reported when the lines before it are handed out.
+    failure: Option<io::Error>,
 }
 
 impl Source {
@@ -58,6 +60,7 @@ impl Source {
             end: 0,
             line_number: 0,
             ending: Some(b'\n'),
+            failure: None,
         }
     }
 
@@ -94,30 +97,48 @@ impl Source {
         Ok(Some(&self.buffer[start..start + length]))
     }
 
-    /// Reads more after what is left, and says whether there was any.
+    /// The start of the input, which stays unread: some `lines` lines, or fewer if they are long.
+    pub(crate) fn peek(&mut self, lines: usize) -> &[u8] {
+        let (mut counted, mut breaks) = (0, 0);
+        while breaks < 2 * lines && (breaks < 8 || self.end < 16 * BLOCK_BYTES) {
+            match self.read_more() {
+                Ok(true) => {}
+                Ok(false) => return &self.buffer[..self.end],
+                Err(error) => {
+                    self.failure = Some(error);
+                    break;
+                }
+            }
+            breaks += memchr::memchr2_iter(b'\n', b'\r', &self.buffer[counted..self.end]).count();
+            counted = self.end;
+        }
+        &self.buffer[..memchr::memrchr2(b'\n', b'\r', &self.buffer[..self.end]).unwrap_or(0)]
+    }
+
     #[cold]
     fn refill(&mut self) -> Result<bool, Diagnostic> {
-        let next = Position::line(self.name.clone(), self.line_number + 1);
+        self.failure.take().map_or_else(|| self.read_more(), Err).map_err(|error| {
+            let next = Position::line(self.name.clone(), self.line_number + 1);
+            Diagnostic::at(next, format!("cannot read further: {error}"))
+        })
+    }
+
+    /// Reads more after what is left, and says whether there was any.
+    fn read_more(&mut self) -> io::Result<bool> {
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
         if self.end >= MAX_LINE_BYTES {
             let limit = MAX_LINE_BYTES >> 20;
-            return Err(Diagnostic::at(next, format!("the line is longer than {limit} MiB")));
+            return Err(io::Error::other(format!("a line is longer than {limit} MiB")));
         } else if self.end == self.buffer.len() {
             self.buffer.resize(2 * self.end, 0);
         }
         loop {
             match self.reader.read(&mut self.buffer[self.end..]) {
-                Ok(count) => {
-                    self.end += count;
-                    return Ok(count > 0);
-                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => {
-                    return Err(Diagnostic::at(next, format!("cannot read further: {error}")));
-                }
+                count => return count.inspect(|count| self.end += count).map(|count| count > 0),
             }
         }
     }
@@ -198,6 +219,6 @@ mod tests {
     #[test]
     fn an_endless_line_is_refused() {
         let (_, error) = lines(Source::new("t", io::repeat(b'x')));
-        assert_eq!(error.unwrap().to_string(), "t:1: the line is longer than 64 MiB");
+        assert!(error.unwrap().to_string().ends_with("a line is longer than 64 MiB"));
     }
 }
