@@ -29,6 +29,9 @@ pub struct Report {
     /// What else the reader should know: failures met on the way, and code that is not modelled.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Diagnostic>,
+    /// Faults in a trace, and guesses that were made in reading it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
     /// The places, each with its facts.
     pub points: Vec<Point>,
 }
@@ -72,6 +75,9 @@ pub struct Point {
     /// Where it stands.
     #[serde(flatten)]
     pub position: Option<Position>,
+    /// The line of source code there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// The number of samples seen.
     pub samples: u64,
     /// Its variables, and every other symbol that an `smt` uses.
@@ -120,7 +126,9 @@ pub enum Type {
 }
 
 /// The evidence for a fact, weakest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// It holds on every sample, and is unlikely to do so by chance.
@@ -214,6 +222,12 @@ pub struct Invariant {
     /// For a bounded fact: the number of loop iterations and calls within which it holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
+    /// For a fact from a trace: the number of samples that have all the values that it needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub support: Option<u64>,
+    /// For a fact from a trace: 1 less the probability that chance alone would give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
 }
 
 impl Invariant {

@@ -2,6 +2,7 @@
 
 mod data;
 pub mod json;
+mod lines;
 pub mod text;
 
 pub use data::{FORMAT, Invariant, Kind, Point, Provenance, Report, Status, Type, Variable};

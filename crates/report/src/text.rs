@@ -1,13 +1,21 @@
 //! The report for people. It is written with ANSI styles, which the caller strips as needed.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 
-use crate::{Report, Status};
+use crate::lines::lines;
+use crate::{Invariant, Point, Report, Status};
 
-const HEADING: Style = Style::new().bold();
-const ASIDE: Style = Style::new().dimmed();
+pub(crate) const HEADING: Style = Style::new().bold();
+pub(crate) const ASIDE: Style = Style::new().dimmed();
+
+/// The most points without facts that get a line each, or that are named in a list.
+const MAX_NAMED: usize = 5;
+/// The most characters of a line of source code that are shown.
+const MAX_SOURCE: usize = 60;
 
 fn colour(status: Status) -> Style {
     match status {
@@ -17,30 +25,102 @@ fn colour(status: Status) -> Style {
     }
 }
 
+/// Text from the user's input, with anything escaped that could steer a terminal.
+pub struct Inert<T>(pub T);
+
+impl<T: Display> Display for Inert<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let turns_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        self.0.to_string().chars().try_for_each(|c| match c.is_control() || turns_text(c) {
+            true => write!(f, "{}", c.escape_default()),
+            false => write!(f, "{c}"),
+        })
+    }
+}
+
+/// `1 sample`, `2 samples`.
+pub(crate) fn counted(count: impl TryInto<u64> + Display + Copy, noun: &str) -> String {
+    format!("{count} {noun}{}", if count.try_into().is_ok_and(|n| n == 1) { "" } else { "s" })
+}
+
 /// Writes `report`.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    for point in &report.points {
-        write!(out, "{HEADING}{}{HEADING:#}", point.name)?;
-        match &point.position {
-            Some(position) => {
-                writeln!(out, "  {ASIDE}{}:{}{ASIDE:#}", position.file, position.line)?
-            }
-            None => writeln!(out, "  {ASIDE}{} samples{ASIDE:#}", point.samples)?,
+    let is_bare = |point: &Point| point.invariants.is_empty() && point.notes.is_empty();
+    let (mut bare, mut shown): (Vec<_>, Vec<_>) =
+        report.points.iter().partition(|point| is_bare(point) && point.position.is_none());
+    if bare.len() <= MAX_NAMED {
+        (bare, shown) = (Vec::new(), report.points.iter().collect());
+    }
+    let mut last = None;
+    for point in shown {
+        if last.replace(point).is_some_and(|last| !is_bare(last) || !is_bare(point)) {
+            writeln!(out)?;
         }
-        for fact in &point.invariants {
+        heading(point, out)?;
+        let is_reached = point.samples > 0 || point.position.is_some();
+        writeln!(out, "{}", if is_bare(point) && is_reached { "  (no facts)" } else { "" })?;
+        for (text, fact) in lines(&point.invariants) {
             let style = colour(fact.status);
-            writeln!(out, "  {style}{:7}{style:#}  {}", fact.status, fact.text)?;
+            write!(out, "  {style}{:7}{style:#}  {}", fact.status, Inert(text))?;
+            match reach(fact, point) {
+                Some(reach) => writeln!(out, "  {ASIDE}({reach}){ASIDE:#}")?,
+                None => writeln!(out)?,
+            }
         }
         for note in &point.notes {
-            writeln!(out, "  {ASIDE}{note}{ASIDE:#}")?;
+            writeln!(out, "  {ASIDE}{}{ASIDE:#}", Inert(note))?;
         }
+    }
+    let mut foot = Vec::new();
+    let (unreached, reached): (Vec<_>, Vec<_>) = bare.iter().partition(|point| point.samples == 0);
+    for (title, points) in [("No facts at", reached), ("No samples at", unreached)] {
+        let names = points.iter().take(MAX_NAMED).map(|point: &&Point| Inert(&point.name));
+        let rest = if points.len() > MAX_NAMED { ", ..." } else { "" };
+        if !points.is_empty() {
+            let (count, names) = (counted(points.len(), "point"), names.format(", "));
+            writeln!(foot, "{ASIDE}{title} {count}: {names}{rest}{ASIDE:#}")?;
+        }
+    }
+    footer(report, &mut foot)?;
+    if last.is_some() && !foot.is_empty() {
         writeln!(out)?;
     }
+    out.write_all(&foot)
+}
+
+/// Starts a line with the name of `point` and its place.
+pub(crate) fn heading(point: &Point, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, "{HEADING}{}{HEADING:#}  {ASIDE}", Inert(&point.name))?;
+    match &point.position {
+        Some(position) => write!(out, "{}:{}", Inert(&position.file), position.line)?,
+        None => write!(out, "{}", counted(point.samples, "sample"))?,
+    }
+    if let Some(source) = &point.source {
+        let code = source.split_whitespace().join(" ");
+        let end = code.char_indices().nth(MAX_SOURCE).map_or(code.len(), |(end, _)| end);
+        write!(out, "  {}{}", Inert(&code[..end]), if end < code.len() { "..." } else { "" })?;
+    }
+    write!(out, "{ASIDE:#}")
+}
+
+/// How far the evidence for `fact` reaches, where that is short of everything.
+fn reach(fact: &Invariant, point: &Point) -> Option<String> {
+    match (fact.status, fact.depth, fact.support) {
+        (Status::Bounded, Some(depth), _) => Some(format!("to depth {depth}")),
+        (Status::Likely, _, Some(rows)) if rows < point.samples => {
+            Some(format!("holds on {rows} of {} rows; the rest lack a value", point.samples))
+        }
+        _ => None,
+    }
+}
+
+/// Writes what concerns the whole of `report`.
+pub(crate) fn footer(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for note in &report.notes {
-        writeln!(out, "note: {note}")?;
+        writeln!(out, "note: {}", Inert(note))?;
     }
     if !report.assumptions.is_empty() {
-        writeln!(out, "{ASIDE}Proofs assume: {}.{ASIDE:#}", report.assumptions.join("; "))?;
+        writeln!(out, "{ASIDE}Proofs assume: {}.{ASIDE:#}", Inert(report.assumptions.join("; ")))?;
     }
-    report.reason.iter().try_for_each(|reason| writeln!(out, "Incomplete: {reason}."))
+    report.reason.iter().try_for_each(|reason| writeln!(out, "Incomplete: {}.", Inert(reason)))
 }

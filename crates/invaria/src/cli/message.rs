@@ -29,6 +29,11 @@ pub fn error(diagnostic: &Diagnostic) {
     let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
 }
 
+pub fn warning(diagnostic: &Diagnostic) {
+    let group = Group::with_title(Level::WARNING.primary_title(diagnostic.to_string()));
+    let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
+}
+
 /// The line at `position`, if the input is a plain text file that can be read again.
 fn source_line(position: &Position) -> Option<String> {
     let path = std::path::Path::new(&*position.file);

@@ -40,6 +40,7 @@ impl Output {
             Format::Text => text::write(&report, out),
             Format::Json => json::write(&report, out),
         })?;
+        report.warnings.iter().for_each(super::message::warning);
         Ok(Exit::of(&report))
     }
 
