@@ -1,12 +1,14 @@
 //! Finds what always holds in a program, a model or a trace, and says how sure that is.
 
 mod input;
+mod mining_options;
 mod options;
 
 pub use input::InputKind;
 pub use invaria_base::{Deadline, Diagnostic, Position};
 pub use invaria_report as report;
 pub use invaria_report::Report;
+pub use mining_options::MiningOptions;
 pub use options::{Options, Progress};
 
 use std::path::PathBuf;

@@ -19,6 +19,10 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 
+    /// Which facts to look for in samples.
+    #[command(flatten)]
+    pub mining: crate::MiningOptions,
+
     /// When to stop and report what is established so far.
     #[arg(skip)]
     pub deadline: Deadline,

@@ -3,10 +3,13 @@
 #[macro_use]
 mod operators;
 
+mod echelon;
 mod int;
+pub mod modular;
 mod poly;
 mod rat;
 
+pub use echelon::{Echelon, Probe, exact_relation};
 pub use int::{Int, NotANumber};
 pub use poly::{Monomial, Poly};
 pub use rat::Rat;

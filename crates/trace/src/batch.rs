@@ -1,20 +1,34 @@
 //! Samples of one point, stored by column so that scans run in tight loops.
 
 use invaria_logic::Value;
+use serde::{Deserialize, Serialize};
 
 /// The values of one variable. The slot of a missing value holds anything.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Values {
     /// Integers and addresses that fit in a word.
     Words(Vec<i64>),
     /// Floating-point numbers.
-    Floats(Vec<f64>),
+    Floats(#[serde(with = "as_bits")] Vec<f64>),
     /// Anything else, and any mixture.
     General(Vec<Value>),
 }
 
+/// JSON has no NaN, so floats are stored as their bits.
+mod as_bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(floats: &[f64], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(floats.iter().map(|float| float.to_bits()))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::deserialize(from)?.into_iter().map(f64::from_bits).collect())
+    }
+}
+
 /// One variable's part of a batch.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     /// One slot for each row.
     pub values: Values,
@@ -82,10 +96,43 @@ impl Column {
             }
         }
     }
+
+    /// Adds the given `rows` of `other`.
+    pub fn extend_from(&mut self, other: &Column, rows: &[u32]) {
+        let start = self.len() as u32;
+        let places = rows.iter().map(|&row| row as usize);
+        let moved = |marked: &[u32]| -> Vec<u32> {
+            if marked.is_empty() {
+                return Vec::new();
+            }
+            let mut flags = vec![false; other.len()];
+            marked.iter().for_each(|&row| flags[row as usize] = true);
+            (start..).zip(places.clone()).filter(|&(_, row)| flags[row]).map(|(to, _)| to).collect()
+        };
+        self.unmodified.extend(moved(&other.unmodified));
+        match (&mut self.values, &other.values) {
+            (Values::Words(own), Values::Words(more)) => {
+                own.extend(places.clone().map(|at| more[at]))
+            }
+            (Values::Floats(own), Values::Floats(more)) => {
+                own.extend(places.clone().map(|at| more[at]));
+            }
+            _ => return places.for_each(|row| self.push(other.get(row))),
+        }
+        self.missing.extend(moved(&other.missing));
+    }
+}
+
+impl FromIterator<Option<Value>> for Column {
+    fn from_iter<I: IntoIterator<Item = Option<Value>>>(values: I) -> Column {
+        let mut column = Column::default();
+        values.into_iter().for_each(|value| column.push(value));
+        column
+    }
 }
 
 /// Some samples of one point.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
     /// One column for each of the point's variables.
     pub columns: Vec<Column>,
@@ -103,5 +150,13 @@ impl Batch {
     pub fn push(&mut self, row: impl IntoIterator<Item = Option<Value>>) {
         self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         self.rows += 1;
+    }
+
+    /// Adds the given `rows` of `other`, which has the same columns.
+    pub fn extend_from(&mut self, other: &Batch, rows: &[u32]) {
+        for (own, more) in self.columns.iter_mut().zip(&other.columns) {
+            own.extend_from(more, rows);
+        }
+        self.rows += rows.len();
     }
 }

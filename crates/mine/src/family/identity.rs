@@ -1,0 +1,22 @@
+//! Variables that never vary, and variables that are always equal, of any sort.
+
+use invaria_logic::{Op, Sort};
+
+use crate::evidence::{self, COIN, Proposals};
+use crate::view::View;
+
+pub fn propose(view: &View, found: &mut Proposals) {
+    // A repeated row shows less than a new one: only each doubling counts.
+    let rows = view.len() as f64 + (view.samples() as f64 / view.len() as f64).log2();
+    for (at, own) in view.columns.iter().enumerate().filter(|&(at, _)| view.new[at]) {
+        let leader = &view.columns[view.leaders[at]];
+        if view.leaders[at] != at {
+            let evidence = evidence::of_arrangement(&own.counts).max(rows * COIN);
+            found.add(evidence, || leader.term.with(Op::Eq, &own.term));
+        } else if let [level] = &own.levels[..]
+            && (own.sort != Sort::Pointer || own.floats.first() == Some(&0.0))
+        {
+            found.add(rows * COIN, || own.equals(level));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Rows with their hashes. A hash names a row, and the order of the hashes is a random order that
+//! does not depend on how the rows arrived.
+
+use std::hash::{BuildHasher, Hash};
+
+use invaria_logic::{Scope, Value};
+use invaria_trace::{Batch, Column, Values};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
+
+/// Rows, each of which stands for some equal samples.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rows {
+    pub batch: Batch,
+    pub hashes: Vec<u64>,
+    /// How many samples each row stands for.
+    pub counts: Vec<u64>,
+}
+
+impl Rows {
+    pub fn new(width: usize) -> Rows {
+        Rows { batch: Batch::new(width), hashes: Vec::new(), counts: Vec::new() }
+    }
+
+    /// The distinct rows of `batch`, by hash.
+    pub fn of(scope: &Scope, batch: &Batch) -> Rows {
+        let (hashes, counts) = (hashes(scope, batch), vec![1; batch.rows]);
+        Rows { batch: batch.clone(), hashes, counts }.distinct()
+    }
+
+    pub fn len(&self) -> usize {
+        self.hashes.len()
+    }
+
+    /// Adds the given `rows` of `other`.
+    pub fn extend_from(&mut self, other: &Rows, rows: &[u32]) {
+        self.batch.extend_from(&other.batch, rows);
+        self.hashes.extend(rows.iter().map(|&row| other.hashes[row as usize]));
+        self.counts.extend(rows.iter().map(|&row| other.counts[row as usize]));
+    }
+
+    pub fn append(&mut self, other: &Rows) {
+        self.extend_from(other, &Vec::from_iter(0..other.len() as u32));
+    }
+
+    pub fn select(&self, rows: &[u32]) -> Rows {
+        let mut selected = Rows::new(self.batch.columns.len());
+        selected.extend_from(self, rows);
+        selected
+    }
+
+    /// Each row once, by hash.
+    pub fn distinct(&self) -> Rows {
+        let mut order: Vec<_> = self.hashes.iter().copied().zip(0u32..).collect();
+        order.sort_unstable();
+        let runs = || order.chunk_by(|a, b| a.0 == b.0);
+        let mut distinct = self.select(&Vec::from_iter(runs().map(|run| run[0].1)));
+        let count = |run: &[(u64, u32)]| run.iter().map(|&(_, at)| self.counts[at as usize]).sum();
+        distinct.counts = runs().map(count).collect();
+        distinct
+    }
+
+    /// Moves column `i` to `places[i]`, among `width` columns. The new ones have no values.
+    pub fn rearrange(&mut self, places: &[usize], width: usize) {
+        let empty: Column = (0..self.len()).map(|_| None).collect();
+        let old = std::mem::replace(&mut self.batch.columns, vec![empty; width]);
+        places.iter().zip(old).for_each(|(&place, column)| self.batch.columns[place] = column);
+    }
+}
+
+/// The hash of each row. It is a sum over the values that are there, salted by the names of their
+/// variables, so that it survives adding and reordering columns.
+pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
+    let mut sums = vec![0u64; batch.rows];
+    let mut namesakes: FxHashMap<&str, u32> = FxHashMap::default();
+    let mut parts = Vec::with_capacity(batch.rows);
+    for (var, column) in scope.vars().zip(&batch.columns) {
+        let name = scope.name(var);
+        let salt = hash((name, namesakes.entry(name).and_modify(|n| *n += 1).or_default()));
+        parts.clear();
+        match &column.values {
+            Values::Words(words) => parts.extend(words.iter().map(|&word| mix(word as u64, salt))),
+            Values::Floats(floats) => {
+                parts.extend(floats.iter().map(|&float| mix(digest(&float.into()), salt)));
+            }
+            Values::General(values) => {
+                let mut last = None;
+                parts.extend(values.iter().map(|value| match last {
+                    Some((same, part)) if is_shared(same, value) => part,
+                    _ => last.insert((value, mix(digest(value), salt))).1,
+                }));
+            }
+        }
+        column.unmodified.iter().for_each(|&row| parts[row as usize] ^= salt);
+        column.missing.iter().for_each(|&row| parts[row as usize] = 0);
+        sums.iter_mut().zip(&parts).for_each(|(sum, part)| *sum = sum.wrapping_add(*part));
+    }
+    sums
+}
+
+fn is_shared(a: &Value, b: &Value) -> bool {
+    matches!((a, b), (Value::Sequence(a), Value::Sequence(b)) if std::sync::Arc::ptr_eq(a, b))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+/// A word is its own digest, however its column stores it.
+fn digest(value: &Value) -> u64 {
+    match value {
+        Value::Int(int) if let Some(word) = int.to_i64() => word as u64,
+        Value::Null => 0,
+        Value::Sequence(items) => {
+            items.iter().fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ digest(item))
+        }
+        other => hash(other),
+    }
+}
+
+/// The finaliser of SplitMix64, a bijection in which every bit affects every other.
+#[inline]
+pub fn mix(word: u64, salt: u64) -> u64 {
+    let word = word.wrapping_add(salt);
+    let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ word >> 31
+}
