@@ -15,7 +15,7 @@ pub use op::Op;
 pub use parse::SyntaxError;
 pub use polynomial::{Atoms, Constraint, Sign};
 pub use scope::Scope;
-pub use sequence::SequenceOp;
+pub use sequence::{Relation, SequenceOp};
 pub use smt::Smt;
 pub use term::{Element, Formula, Sort, Term, Var};
 pub use value::{Array, Float, Value};

@@ -140,7 +140,7 @@ pub(crate) enum Level {
 }
 
 /// The infix operators. One that starts another comes after it.
-pub(crate) const INFIX: [(Op, &str, Level); 19] = [
+pub(crate) const INFIX: [(Op, &str, Level); 20] = [
     (Op::Eq, "<==>", Level::Iff),
     (Op::Implies, "==>", Level::Implies),
     (Op::Or, "||", Level::Or),
@@ -151,6 +151,7 @@ pub(crate) const INFIX: [(Op, &str, Level); 19] = [
     (Op::Ge, ">=", Level::Comparison),
     (Op::Lt, "<", Level::Comparison),
     (Op::Gt, ">", Level::Comparison),
+    (Op::Sequence(SequenceOp::Member), "in", Level::Comparison),
     (Op::BitOr, "|", Level::BitOr),
     (Op::BitAnd, "&", Level::BitAnd),
     (Op::Add, "+", Level::Sum),
@@ -166,7 +167,7 @@ impl Op {
     /// The name under which this is called, unless it is only written as an operator.
     pub fn name(self) -> Option<&'static str> {
         match self {
-            Op::Sequence(op) => Some(op.name()),
+            Op::Sequence(op) => op.name(),
             _ => FUNCTIONS.iter().find(|(op, ..)| *op == self).map(|(_, name, _)| *name),
         }
     }

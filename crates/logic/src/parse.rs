@@ -1,12 +1,13 @@
 //! Reads terms from C-like text. Names are matched against the scope, longest first, so that
 //! `orig(this.a[])` is one name.
 
-use std::fmt;
+use std::{fmt, mem};
 
 use invaria_math::{Int, Rat};
 
 use crate::op::{INFIX, Level};
-use crate::{Op, Scope, Sort, Term, Value, Var};
+use crate::text::before_orig;
+use crate::{Op, Relation, Scope, SequenceOp, Sort, Term, Value, Var};
 
 /// The deepest term that is read. It keeps every recursion over terms far from the stack's end.
 const MAX_DEPTH: usize = 200;
@@ -41,7 +42,7 @@ impl Scope {
     /// Reads a term over the `visible` variables.
     pub fn parse_among(&self, text: &str, visible: impl IntoIterator<Item = Var>) -> Parsed {
         let names = visible.into_iter().map(|var| (self.name(var), var)).collect();
-        let mut parser = Parser { text, rest: text, names, depth: 0, quantifiers: 0 };
+        let mut parser = Parser { text, rest: text, names, outer: None, depth: 0, quantifiers: 0 };
         let term = parser.term(Level::Quantifier)?;
         if parser.rest.trim().is_empty() { Ok(term) } else { parser.fail("expected an operator") }
     }
@@ -51,6 +52,8 @@ struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
     names: Vec<(&'a str, Var)>,
+    /// Inside `orig(…)`: the names outside it, which `post(…)` brings back.
+    outer: Option<Vec<(&'a str, Var)>>,
     depth: usize,
     quantifiers: u8,
 }
@@ -70,8 +73,9 @@ impl<'a> Parser<'a> {
     }
 
     fn unknown<T>(&self, name: &str) -> Parsed<T> {
+        let name = if self.outer.is_some() { format!("orig({name})") } else { name.into() };
         let error = self.fail(format!("no variable is called `{name}`"));
-        error.map_err(|error| SyntaxError { unknown: Some(name.into()), ..error })
+        error.map_err(|error| SyntaxError { unknown: Some(name), ..error })
     }
 
     fn eat(&mut self, token: &str) -> bool {
@@ -152,14 +156,65 @@ impl<'a> Parser<'a> {
         while term.sort().element().is_some() && self.eat("[") {
             term = self.subscript(term)?;
         }
-        Ok(term)
+        if matches!(term.sort(), Sort::Sequence(_)) { self.about_elements(term) } else { Ok(term) }
+    }
+
+    /// `sequence`, or the fact about its elements that follows it.
+    fn about_elements(&mut self, sequence: Term) -> Parsed {
+        if self.eat("sorted by") {
+            let op = SequenceOp::Sorted(self.relation()?);
+            return self.apply(Op::Sequence(op), vec![sequence]);
+        }
+        let start = self.rest;
+        if self.eat("elements") {
+            if self.eat("in") {
+                let other = self.term(Level::Atom)?;
+                return self.apply(Op::Sequence(SequenceOp::Subset), vec![sequence, other]);
+            } else if !self.rest.trim_start().starts_with("==>")
+                && !self.rest.trim_start().starts_with("<==>")
+                && let Ok(relation) = self.relation()
+            {
+                let other = self.term(Level::Sum)?;
+                let op = if self.eat("elements") { SequenceOp::Pairwise } else { SequenceOp::Each };
+                return self.apply(Op::Sequence(op(relation)), vec![sequence, other]);
+            }
+        }
+        self.rest = start;
+        Ok(sequence)
+    }
+
+    fn relation(&mut self) -> Parsed<Relation> {
+        let found = Relation::ALL.into_iter().find(|relation| self.eat(relation.symbol()));
+        found.map_or_else(|| self.fail("expected a comparison"), Ok)
     }
 
     /// What follows `sequence[`.
     fn subscript(&mut self, sequence: Term) -> Parsed {
         let index = self.term(Level::Quantifier)?;
+        if !self.eat("..") {
+            self.expect("]")?;
+            return self.apply(Op::Select, vec![sequence, index]);
+        }
+        let is_open = self.rest.trim_start().starts_with(']');
+        let last = if is_open { sequence.last_index() } else { self.term(Level::Quantifier)? };
         self.expect("]")?;
-        self.apply(Op::Select, vec![sequence, index])
+        self.apply(Op::Sequence(SequenceOp::Slice), vec![sequence, index, last])
+    }
+
+    /// What follows `orig(`: a term over the values on entry.
+    fn on_entry(&mut self) -> Parsed {
+        let seen_on_entry = |&(name, var): &(&'a str, Var)| {
+            Some((before_orig(name).or(var.bound_depth().map(|_| name))?, var))
+        };
+        self.enclosed(self.names.iter().filter_map(seen_on_entry).collect(), Some(self.names.clone()))
+    }
+
+    /// A term over other names, and the parenthesis that ends it.
+    fn enclosed(&mut self, names: Vec<(&'a str, Var)>, outer: Option<Vec<(&'a str, Var)>>) -> Parsed {
+        let saved = (mem::replace(&mut self.names, names), mem::replace(&mut self.outer, outer));
+        let term = self.term(Level::Quantifier);
+        (self.names, self.outer) = saved;
+        term.and_then(|term| self.expect(")").map(|()| term))
     }
 
     fn primary(&mut self) -> Parsed {
@@ -187,12 +242,14 @@ impl<'a> Parser<'a> {
             "NaN" => Ok(f64::NAN.into()),
             "forall" => self.quantifier(Op::Forall),
             "exists" => self.quantifier(Op::Exists),
-            name if name != "orig" && self.eat("(") => self.call(name),
+            "orig" if self.eat("(") => self.on_entry(),
+            "post" if self.outer.is_some() && self.eat("(") => {
+                self.enclosed(self.outer.clone().unwrap_or_default(), None)
+            }
+            name if self.eat("(") => self.call(name),
             name => {
-                let whole =
-                    start.find(')').filter(|_| name == "orig").map_or(name, |end| &start[..=end]);
                 self.rest = start;
-                self.unknown(whole)
+                self.unknown(name)
             }
         }
     }
@@ -208,7 +265,7 @@ impl<'a> Parser<'a> {
         });
         let exact = exact.max_by_key(|(name, _)| name.len()).copied();
         let indexed = self.names.iter().filter_map(|&(name, var)| {
-            let (before, after) = name.split_once("[]")?;
+            let (before, after) = name.split_once("[]").filter(|_| before_orig(name).is_none())?;
             let inside = start
                 .strip_prefix(before)?
                 .strip_prefix('[')

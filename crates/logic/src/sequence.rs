@@ -1,41 +1,262 @@
 //! Operations on finite sequences and strings.
+//!
+//! An element that is [`Value::Unknown`] breaks no fact, and leaves a sum or an extreme without
+//! a value.
 
+use std::cmp::Ordering;
+
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::{Sort, Term, Value};
+use crate::{Element, Op, Sort, Term, Value};
 
 /// An operation on finite sequences or strings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum SequenceOp {
     /// The number of elements.
     Size,
+    /// The number of characters in a string.
+    Length,
+    /// The sum of the elements.
+    Sum,
+    /// The least element. An empty sequence has none.
+    Min,
+    /// The greatest element. An empty sequence has none.
+    Max,
+    /// `a[i..j]`, with both ends. It is empty if `j == i - 1`.
+    Slice,
+    /// The elements, last first.
+    Reverse,
+    /// `x in a[]`: `x` is an element. Of two strings: the first occurs in the second.
+    Member,
+    /// `a[] elements <= x`: every element stands in this relation to `x`.
+    Each(Relation),
+    /// `a[] elements in b[]`: every element of `a` is one of `b`.
+    Subset,
+    /// `a[] elements <= b[] elements`: the sizes agree, and so does each pair.
+    Pairwise(Relation),
+    /// `a[] sorted by <=`: every element stands in this relation to the next.
+    Sorted(Relation),
+    /// No element occurs twice.
+    Distinct,
+    /// `[a, b]`: `a` occurs in `b`, without gaps.
+    Subsequence,
+    /// `[a, b]`: the same elements, as often each, in any order.
+    Permutation,
+    /// `[s, t]`: the string `s` starts with `t`.
+    StartsWith,
+    /// `[s, t]`: the string `s` ends with `t`.
+    EndsWith,
 }
 
-impl SequenceOp {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            SequenceOp::Size => "size",
+/// One of the six comparisons, as part of a [`SequenceOp`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Relation {
+    Eq,
+    Ne,
+    Le,
+    Ge,
+    Lt,
+    Gt,
+}
+
+impl Relation {
+    /// All six. One whose symbol starts another's comes after it.
+    pub const ALL: [Relation; 6] =
+        [Relation::Eq, Relation::Ne, Relation::Le, Relation::Ge, Relation::Lt, Relation::Gt];
+
+    /// The comparison of two terms.
+    pub fn op(self) -> Op {
+        [Op::Eq, Op::Ne, Op::Le, Op::Ge, Op::Lt, Op::Gt][self as usize]
+    }
+
+    /// As C writes it.
+    pub fn symbol(self) -> &'static str {
+        ["==", "!=", "<=", ">=", "<", ">"][self as usize]
+    }
+
+    /// Whether it holds of two values that compare as `order`.
+    #[inline]
+    pub fn admits(self, order: Option<Ordering>) -> bool {
+        match (self, order) {
+            (_, None) => self == Relation::Ne,
+            (Relation::Eq, Some(order)) => order.is_eq(),
+            (Relation::Ne, Some(order)) => order.is_ne(),
+            (Relation::Le, Some(order)) => order.is_le(),
+            (Relation::Ge, Some(order)) => order.is_ge(),
+            (Relation::Lt, Some(order)) => order.is_lt(),
+            (Relation::Gt, Some(order)) => order.is_gt(),
         }
     }
 
-    pub(crate) fn called(name: &str, count: usize) -> Option<SequenceOp> {
-        (name == "size" && count == 1).then_some(SequenceOp::Size)
+    #[inline]
+    fn holds(self, a: &Value, b: &Value) -> bool {
+        self.admits(a.compare(b)) || !is_known(&a) || !is_known(&b)
+    }
+}
+
+/// The operations that are written as calls, with the number of their operands.
+const FUNCTIONS: [(SequenceOp, &str, usize); 11] = [
+    (SequenceOp::Size, "size", 1),
+    (SequenceOp::Length, "length", 1),
+    (SequenceOp::Sum, "sum", 1),
+    (SequenceOp::Min, "min", 1),
+    (SequenceOp::Max, "max", 1),
+    (SequenceOp::Reverse, "reverse", 1),
+    (SequenceOp::Distinct, "distinct", 1),
+    (SequenceOp::Subsequence, "subsequence", 2),
+    (SequenceOp::Permutation, "permutation", 2),
+    (SequenceOp::StartsWith, "starts_with", 2),
+    (SequenceOp::EndsWith, "ends_with", 2),
+];
+
+impl SequenceOp {
+    /// This applied to `operands`.
+    pub fn of<T: Into<Term>>(self, operands: impl IntoIterator<Item = T>) -> Term {
+        Term::app(Op::Sequence(self), operands.into_iter().map(Into::into))
     }
 
-    pub(crate) fn sort(self, _operands: &[Term]) -> Sort {
+    pub(crate) fn name(self) -> Option<&'static str> {
+        FUNCTIONS.iter().find(|(op, ..)| *op == self).map(|(_, name, _)| *name)
+    }
+
+    pub(crate) fn called(name: &str, count: usize) -> Option<SequenceOp> {
+        FUNCTIONS.iter().find(|own| (own.1, own.2) == (name, count)).map(|(op, ..)| *op)
+    }
+
+    pub(crate) fn sort(self, operands: &[Term]) -> Sort {
+        use SequenceOp::*;
         match self {
-            SequenceOp::Size => Sort::Int,
+            Size | Length => Sort::Int,
+            Sum | Min | Max => operands[0].sort().element().unwrap_or(Sort::Int),
+            Slice | Reverse => operands[0].sort(),
+            _ => Sort::Bool,
         }
     }
 
     pub(crate) fn accepts(self, operands: &[Sort]) -> bool {
-        matches!((self, operands), (SequenceOp::Size, [Sort::Sequence(_)]))
+        use SequenceOp::*;
+        use Sort::{Sequence, String};
+        let fits = |x: Sort, sequence: Sort| {
+            let element = sequence.element().unwrap_or(sequence);
+            x == element || x.is_number() && element.is_number() || x == Sort::Pointer
+        };
+        match (self, operands) {
+            (Size | Reverse | Distinct | Sorted(_), [Sequence(_)]) => true,
+            (Sum | Min | Max, [Sequence(element)]) => matches!(element, Element::Int | Element::Real),
+            (Slice, [Sequence(_), Sort::Int, Sort::Int]) => true,
+            (Length, [String]) | (Member | StartsWith | EndsWith, [String, String]) => true,
+            (Member, &[x, a @ Sequence(_)]) | (Each(_), &[a @ Sequence(_), x]) => fits(x, a),
+            (Subset | Pairwise(_) | Subsequence | Permutation, [Sequence(_), Sequence(_)]) => true,
+            _ => false,
+        }
     }
 
-    pub(crate) fn apply(self, operands: &[Value]) -> Option<Value> {
-        match (self, operands) {
-            (SequenceOp::Size, [Value::Sequence(items)]) => Some(Value::Int(items.len().into())),
-            _ => None,
+    /// The result for `operands`, if it has one.
+    pub fn apply(self, operands: &[Value]) -> Option<Value> {
+        use SequenceOp::*;
+        use Value::{Int, Sequence, Text};
+        Some(match (self, operands) {
+            (Size, [Sequence(a)]) => Int(a.len().into()),
+            (Length, [Text(text)]) => Int(text.chars().count().into()),
+            (Sum, [Sequence(a)]) => sum(a)?,
+            (Min, [Sequence(a)]) => extreme(a, Ordering::Less)?,
+            (Max, [Sequence(a)]) => extreme(a, Ordering::Greater)?,
+            (Slice, [Sequence(a), Int(first), Int(last)]) => {
+                let start = usize::try_from(first.to_i64()?).ok()?;
+                let end = usize::try_from(last.to_i64()?.checked_add(1)?).ok()?;
+                let part = a.get(start..end)?;
+                Sequence(if part.len() == a.len() { a.clone() } else { part.into() })
+            }
+            (Reverse, [Sequence(a)]) => Sequence(a.iter().rev().cloned().collect()),
+            (Member, [x, Sequence(a)]) => {
+                let found = a.iter().any(|item| equal(item, x));
+                (found || a.iter().all(|item| is_known(&item))).then_some(found)?.into()
+            }
+            (Member, [Text(part), Text(whole)]) => whole.contains(&**part).into(),
+            (StartsWith, [Text(whole), Text(part)]) => whole.starts_with(&**part).into(),
+            (EndsWith, [Text(whole), Text(part)]) => whole.ends_with(&**part).into(),
+            (Each(relation), [Sequence(a), x]) => a.iter().all(|item| relation.holds(item, x)).into(),
+            (Subset, [Sequence(a), Sequence(b)]) => is_subset(a, b).into(),
+            (Pairwise(relation), [Sequence(a), Sequence(b)]) => {
+                let mut pairs = a.iter().zip(b.iter());
+                (a.len() == b.len() && pairs.all(|(x, y)| relation.holds(x, y))).into()
+            }
+            (Sorted(relation), [Sequence(a)]) => {
+                a.iter().filter(is_known).tuple_windows().all(|(x, y)| relation.holds(x, y)).into()
+            }
+            (Distinct, [Sequence(a)]) => a.iter().filter(is_known).map(key).all_unique().into(),
+            (Subsequence, [Sequence(a), Sequence(b)]) => {
+                let is_at = |window: &[Value]| window.iter().zip(a.iter()).all(|(x, y)| equal(x, y));
+                (a.is_empty() || b.windows(a.len()).any(is_at)).into()
+            }
+            (Permutation, [Sequence(a), Sequence(b)]) => {
+                let ordered = |items: &[Value]| items.iter().map(key).sorted_unstable();
+                (a.len() == b.len() && ordered(a).eq(ordered(b))).into()
+            }
+            _ => return None,
+        })
+    }
+}
+
+#[inline]
+fn is_known(value: &&Value) -> bool {
+    !matches!(value, Value::Unknown)
+}
+
+#[inline]
+fn equal(a: &Value, b: &Value) -> bool {
+    a.compare(b) == Some(Ordering::Equal)
+}
+
+/// One representation for the values that compare equal.
+fn key(value: &Value) -> Value {
+    match value {
+        Value::Null | Value::Float(_) | Value::Real(_) => {
+            value.to_rat().map_or_else(|| value.clone(), Value::from)
         }
+        _ => value.clone(),
+    }
+}
+
+fn sum(items: &[Value]) -> Option<Value> {
+    if items.iter().any(|item| matches!(item, Value::Float(_))) {
+        return items.iter().try_fold(0.0, |sum, item| Some(sum + item.to_f64()?)).map(Value::from);
+    }
+    items.iter().try_fold(Value::from(0), |sum, item| match (&sum, item) {
+        (Value::Int(a), Value::Int(b)) => Some((a + b).into()),
+        _ => Some((sum.to_rat()? + item.to_rat()?).into()),
+    })
+}
+
+fn extreme(items: &[Value], wanted: Ordering) -> Option<Value> {
+    let better = |best, item| Some(if Value::compare(item, best)? == wanted { item } else { best });
+    items.iter().try_fold(items.first().filter(is_known)?, better).cloned()
+}
+
+fn is_subset(a: &[Value], b: &[Value]) -> bool {
+    if b.len() <= 16 {
+        return a.iter().filter(is_known).all(|x| b.iter().any(|y| equal(x, y)));
+    }
+    let members: Vec<_> = b.iter().map(key).sorted_unstable().collect();
+    a.iter().filter(is_known).all(|x| members.binary_search(&key(x)).is_ok())
+}
+
+impl Term {
+    /// Whether this is a size, an element, a sum or the like: one number, string or truth value
+    /// that is taken from a sequence or a string.
+    pub fn is_derived(&self) -> bool {
+        use SequenceOp::*;
+        match self.as_app() {
+            Some((Op::Sequence(op), _)) => matches!(op, Size | Length | Sum | Min | Max),
+            Some((Op::Select, [a, _])) => matches!(a.sort(), Sort::Sequence(_)),
+            _ => false,
+        }
+    }
+
+    /// The index of the last element of this sequence.
+    pub fn last_index(&self) -> Term {
+        SequenceOp::Size.of([self]) - 1
     }
 }

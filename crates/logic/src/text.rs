@@ -3,20 +3,24 @@
 use itertools::Itertools;
 
 use crate::op::{INFIX, Level};
-use crate::{Op, Scope, Sort, Term, Value, Var};
+use crate::{Op, Scope, SequenceOp, Sort, Term, Value, Var};
 
 impl Scope {
     /// `term` as text.
     pub fn text(&self, term: &Term) -> String {
-        let taken: Vec<_> = term.occurrences().map(|var| self.name(var)).collect();
-        Printer { scope: self, taken }.at_least(Level::Quantifier, term)
+        let names = term.occurrences().map(|var| self.name(var));
+        let taken: Vec<_> = names.map(|name| before_orig(name).unwrap_or(name)).collect();
+        Printer { scope: self, taken: &taken, in_orig: false }.at_least(Level::Quantifier, term)
     }
 }
 
+#[derive(Clone, Copy)]
 struct Printer<'a> {
     scope: &'a Scope,
     /// The names that a quantifier must not hide.
-    taken: Vec<&'a str>,
+    taken: &'a [&'a str],
+    /// Whether this stands inside `orig(…)`, where a variable's own value is `post(x)`.
+    in_orig: bool,
 }
 
 impl Printer<'_> {
@@ -32,6 +36,10 @@ impl Printer<'_> {
             Term::Var(var) => return (self.name(*var), Level::Atom),
             Term::App(op, parts) => (*op, &parts[..]),
         };
+        if !self.in_orig && self.is_of_orig(term) {
+            let inner = Printer { in_orig: true, ..*self }.print(term).0;
+            return (format!("orig({inner})"), Level::Atom);
+        }
         let whole = |part| self.at_least(Level::Quantifier, part);
         let call = |parts: &[Term]| {
             let operands =
@@ -53,8 +61,13 @@ impl Printer<'_> {
                 let [k, low, high, body] = [k, low, high, body].map(whole);
                 (format!("{word} {k} in [{low}, {high}): {body}"), Level::Quantifier)
             }
-            (Op::Select, [array, index]) => {
-                (subscripted(&self.at_least(Level::Atom, array), &whole(index)), Level::Atom)
+            (Op::Select, [array, index]) => self.subscripted(array, whole(index)),
+            (Op::Sequence(SequenceOp::Slice), [a, first, last]) => {
+                let last = if *last == a.last_index() { String::new() } else { whole(last) };
+                self.subscripted(a, format!("{}..{last}", whole(first)))
+            }
+            (Op::Sequence(op), _) if let Some(text) = self.about_elements(op, parts) => {
+                (text, Level::Comparison)
             }
             (Op::PowerOf, [_, _, start]) if *start == Term::int(1) => call(&parts[..2]),
             // C's `%` agrees with `mod` only on whether the remainder is zero.
@@ -68,6 +81,50 @@ impl Printer<'_> {
             }
             _ => self.infix(op, parts).unwrap_or_else(|| call(parts)),
         }
+    }
+
+    /// Whether `term` is taken from a sequence or a string on entry, and so is written as Daikon
+    /// writes it: `orig(size(a[]))`, `orig(a[i])`.
+    fn is_of_orig(&self, term: &Term) -> bool {
+        match term.as_app() {
+            Some((op, [source, ..])) if term.is_derived() || op == Op::Sequence(SequenceOp::Slice) => {
+                let var = source.as_var().map(|var| self.scope.name(var));
+                var.map_or_else(|| self.is_of_orig(source), |name| before_orig(name).is_some())
+            }
+            _ => false,
+        }
+    }
+
+    /// `a[i]` for the sequence `a` or `a[]`; `a[i].f` for `a[].f`.
+    fn subscripted(&self, sequence: &Term, mut index: String) -> (String, Level) {
+        let name = self.at_least(Level::Atom, sequence);
+        if matches!(sequence.sort(), Sort::Sequence(_)) && !index.contains(['`', '"']) {
+            index = index.replace(" - ", "-").replace(" + ", "+");
+        }
+        let is_plain = sequence.as_var().is_some() && !name.contains('`') && !name.starts_with("post(");
+        let text = match name.split_once("[]") {
+            Some((before, after)) if is_plain && !after.contains(['[', ',']) => {
+                format!("{before}[{index}]{after}")
+            }
+            _ => format!("{name}[{index}]"),
+        };
+        (text, Level::Atom)
+    }
+
+    fn about_elements(&self, op: SequenceOp, parts: &[Term]) -> Option<String> {
+        let first = || self.at_least(Level::Atom, &parts[0]);
+        let second = || self.at_least(Level::Sum, &parts[1]);
+        Some(match op {
+            SequenceOp::Each(relation) => {
+                format!("{} elements {} {}", first(), relation.symbol(), second())
+            }
+            SequenceOp::Pairwise(relation) => {
+                format!("{} elements {} {} elements", first(), relation.symbol(), second())
+            }
+            SequenceOp::Subset => format!("{} elements in {}", first(), second()),
+            SequenceOp::Sorted(relation) => format!("{} sorted by {}", first(), relation.symbol()),
+            _ => return None,
+        })
     }
 
     fn infix(&self, op: Op, parts: &[Term]) -> Option<(String, Level)> {
@@ -110,18 +167,20 @@ impl Printer<'_> {
                 .unwrap_or_default();
         }
         let name = self.scope.name(var);
-        if is_plain(name) { name.into() } else { format!("`{}`", name.replace('`', "``")) }
+        let spelled = |name: &str| {
+            if is_plain(name) { name.into() } else { format!("`{}`", name.replace('`', "``")) }
+        };
+        match before_orig(name) {
+            Some(before) if self.in_orig => spelled(before),
+            None if self.in_orig => format!("post({})", spelled(name)),
+            _ => spelled(name),
+        }
     }
 }
 
-/// `a[i]` for the sequence `a` or `a[]`; `a[i].f` for `a[].f`.
-fn subscripted(sequence: &str, index: &str) -> String {
-    match sequence.split_once("[]") {
-        Some((before, after)) if !sequence.contains('`') && !after.contains(['[', ',']) => {
-            format!("{before}[{index}]{after}")
-        }
-        _ => format!("{sequence}[{index}]"),
-    }
+/// `x`, for the name `orig(x)`.
+pub(crate) fn before_orig(name: &str) -> Option<&str> {
+    name.strip_prefix("orig(")?.strip_suffix(')')
 }
 
 /// Whether a name can stand in a formula without backquotes.

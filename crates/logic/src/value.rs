@@ -126,6 +126,7 @@ impl Value {
         match (self, other) {
             (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
             (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
+            (Value::Text(a), Value::Text(b)) if Arc::ptr_eq(a, b) => Some(Ordering::Equal),
             (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
             (Value::Unknown, Value::Unknown) => Some(Ordering::Equal),
             (Value::Float(_), _) | (_, Value::Float(_)) => {

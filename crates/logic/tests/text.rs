@@ -26,7 +26,7 @@ fn text_reads_back() {
         "x > 20 ==> s == \"a\\n\\\"b\\\"\"",
         "(x < y ? x : y) == min(x, y, orig(n))",
         "`unit price` + p->next != 7",
-        "this.a != null && this.a[i - 1] <= b[A[i]].key",
+        "this.a != null && this.a[i-1] <= b[A[i]].key",
         "forall j in [0, size(this.a[])): this.a[j] < i",
         "power_of(2, x) && power_of(2, x, y)",
         "A == [1, -2]",

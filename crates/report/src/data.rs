@@ -110,6 +110,17 @@ impl Variable {
         };
         Variable { name: name.into(), r#type }
     }
+
+    /// The variables of `scope`, and then the sizes, elements and the like that `facts` mention.
+    pub fn all<'a>(scope: &Scope, facts: impl IntoIterator<Item = &'a Formula>) -> Vec<Variable> {
+        let is_free = |term: &Term| term.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none());
+        let derived: BTreeMap<_, _> = (facts.into_iter().flat_map(Term::subterms))
+            .filter(|term| term.is_derived() && is_free(term))
+            .map(|term| (scope.text(term), term.sort()))
+            .collect();
+        let own = scope.vars().map(|var| Variable::new(scope.name(var), var.sort));
+        own.chain(derived.into_iter().map(|(name, sort)| Variable::new(name, sort))).collect()
+    }
 }
 
 /// The type of a variable.
@@ -233,8 +244,9 @@ pub struct Invariant {
 impl Invariant {
     /// The fact `formula`, whose variables `scope` names.
     pub fn new(formula: &Formula, scope: &Scope, status: Status) -> Invariant {
-        let symbol = |term: &Term| {
-            Smt::quote(scope.name(term.as_var().filter(|v| v.bound_depth().is_none())?))
+        let symbol = |term: &Term| match term.as_var() {
+            Some(var) => var.bound_depth().map_or_else(|| Smt::quote(scope.name(var)), |_| None),
+            None => term.is_derived().then(|| Smt::quote(&scope.text(term)))?,
         };
         let smt = Smt { symbol: &symbol, for_solver: false }.term(formula);
         Invariant {
