@@ -206,11 +206,18 @@ impl<'a> Parser<'a> {
         let seen_on_entry = |&(name, var): &(&'a str, Var)| {
             Some((before_orig(name).or(var.bound_depth().map(|_| name))?, var))
         };
-        self.enclosed(self.names.iter().filter_map(seen_on_entry).collect(), Some(self.names.clone()))
+        self.enclosed(
+            self.names.iter().filter_map(seen_on_entry).collect(),
+            Some(self.names.clone()),
+        )
     }
 
     /// A term over other names, and the parenthesis that ends it.
-    fn enclosed(&mut self, names: Vec<(&'a str, Var)>, outer: Option<Vec<(&'a str, Var)>>) -> Parsed {
+    fn enclosed(
+        &mut self,
+        names: Vec<(&'a str, Var)>,
+        outer: Option<Vec<(&'a str, Var)>>,
+    ) -> Parsed {
         let saved = (mem::replace(&mut self.names, names), mem::replace(&mut self.outer, outer));
         let term = self.term(Level::Quantifier);
         (self.names, self.outer) = saved;

@@ -144,7 +144,9 @@ impl SequenceOp {
         };
         match (self, operands) {
             (Size | Reverse | Distinct | Sorted(_), [Sequence(_)]) => true,
-            (Sum | Min | Max, [Sequence(element)]) => matches!(element, Element::Int | Element::Real),
+            (Sum | Min | Max, [Sequence(element)]) => {
+                matches!(element, Element::Int | Element::Real)
+            }
             (Slice, [Sequence(_), Sort::Int, Sort::Int]) => true,
             (Length, [String]) | (Member | StartsWith | EndsWith, [String, String]) => true,
             (Member, &[x, a @ Sequence(_)]) | (Each(_), &[a @ Sequence(_), x]) => fits(x, a),
@@ -177,7 +179,9 @@ impl SequenceOp {
             (Member, [Text(part), Text(whole)]) => whole.contains(&**part).into(),
             (StartsWith, [Text(whole), Text(part)]) => whole.starts_with(&**part).into(),
             (EndsWith, [Text(whole), Text(part)]) => whole.ends_with(&**part).into(),
-            (Each(relation), [Sequence(a), x]) => a.iter().all(|item| relation.holds(item, x)).into(),
+            (Each(relation), [Sequence(a), x]) => {
+                a.iter().all(|item| relation.holds(item, x)).into()
+            }
             (Subset, [Sequence(a), Sequence(b)]) => is_subset(a, b).into(),
             (Pairwise(relation), [Sequence(a), Sequence(b)]) => {
                 let mut pairs = a.iter().zip(b.iter());
@@ -188,7 +192,8 @@ impl SequenceOp {
             }
             (Distinct, [Sequence(a)]) => a.iter().filter(is_known).map(key).all_unique().into(),
             (Subsequence, [Sequence(a), Sequence(b)]) => {
-                let is_at = |window: &[Value]| window.iter().zip(a.iter()).all(|(x, y)| equal(x, y));
+                let is_at =
+                    |window: &[Value]| window.iter().zip(a.iter()).all(|(x, y)| equal(x, y));
                 (a.is_empty() || b.windows(a.len()).any(is_at)).into()
             }
             (Permutation, [Sequence(a), Sequence(b)]) => {

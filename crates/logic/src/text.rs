@@ -87,7 +87,9 @@ impl Printer<'_> {
     /// writes it: `orig(size(a[]))`, `orig(a[i])`.
     fn is_of_orig(&self, term: &Term) -> bool {
         match term.as_app() {
-            Some((op, [source, ..])) if term.is_derived() || op == Op::Sequence(SequenceOp::Slice) => {
+            Some((op, [source, ..]))
+                if term.is_derived() || op == Op::Sequence(SequenceOp::Slice) =>
+            {
                 let var = source.as_var().map(|var| self.scope.name(var));
                 var.map_or_else(|| self.is_of_orig(source), |name| before_orig(name).is_some())
             }
@@ -101,7 +103,8 @@ impl Printer<'_> {
         if matches!(sequence.sort(), Sort::Sequence(_)) && !index.contains(['`', '"']) {
             index = index.replace(" - ", "-").replace(" + ", "+");
         }
-        let is_plain = sequence.as_var().is_some() && !name.contains('`') && !name.starts_with("post(");
+        let is_plain =
+            sequence.as_var().is_some() && !name.contains('`') && !name.starts_with("post(");
         let text = match name.split_once("[]") {
             Some((before, after)) if is_plain && !after.contains(['[', ',']) => {
                 format!("{before}[{index}]{after}")

@@ -115,6 +115,18 @@ impl Source {
         &self.buffer[..memchr::memrchr2(b'\n', b'\r', &self.buffer[..self.end]).unwrap_or(0)]
     }
 
+    /// Passes over `lines` whole lines if `text`, which ends in LF, is known to come next.
+    #[inline]
+    pub fn skip(&mut self, text: &[u8], lines: u64) -> bool {
+        let is_next = self.buffer[self.start..self.end].starts_with(text);
+        if is_next && self.ending == Some(b'\n') {
+            self.start += text.len();
+            self.line_number += lines;
+            return true;
+        }
+        false
+    }
+
     #[cold]
     fn refill(&mut self) -> Result<bool, Diagnostic> {
         self.failure.take().map_or_else(|| self.read_more(), Err).map_err(|error| {

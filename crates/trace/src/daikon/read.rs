@@ -1,0 +1,259 @@
+//! Reads `.decls` and `.dtrace` files: records of headers, declarations and samples, in any order.
+
+use std::hash::BuildHasher;
+
+use invaria_base::{Diagnostic, Stop};
+use invaria_logic::{Sort, Value};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::declaration::{Declaration, next_line};
+use super::value::{Values, word};
+use super::{unescape, variable_name};
+use crate::{Observer, Patterns, PointKind, Sample, SiteId, Source};
+
+/// Why a file was not read to its end. What came before has been passed on.
+#[derive(Debug)]
+pub enum Halt {
+    /// The file is cut or malformed.
+    Damaged(Diagnostic),
+    /// The observer asked to stop.
+    Stopped(Stop),
+}
+
+impl From<Diagnostic> for Halt {
+    fn from(diagnostic: Diagnostic) -> Halt {
+        Halt::Damaged(diagnostic)
+    }
+}
+
+/// Reads the files of one run. Declarations hold for the files after them.
+#[derive(Default)]
+pub struct Reader {
+    points: Patterns,
+    variables: Patterns,
+    layouts: Vec<Layout>,
+    /// By name, and by the name as samples spell it.
+    named: FxHashMap<Box<[u8]>, usize>,
+    /// Whether the last header said that the comparability numbers mean nothing.
+    ignores_groups: bool,
+    values: Values,
+    unmodified: Vec<u32>,
+}
+
+/// How the samples of one point are written.
+struct Layout {
+    name: String,
+    /// Unless the point is left out.
+    site: Option<SiteId>,
+    fields: Vec<Field>,
+    /// The last sample. The constants in it never change.
+    row: Vec<Option<Value>>,
+}
+
+/// The three lines of one variable.
+struct Field {
+    name: String,
+    /// The first line, as it is expected.
+    heading: Box<[u8]>,
+    sort: Sort,
+    /// Its place in the row, unless it is left out.
+    place: Option<u32>,
+}
+
+const NONCE: &[u8] = b"this_invocation_nonce";
+
+impl Reader {
+    /// A reader of the chosen points and variables. The default reads all.
+    pub fn choosing(points: Patterns, variables: Patterns) -> Reader {
+        Reader { points, variables, ..Reader::default() }
+    }
+
+    /// Passes the declarations and samples of `source` to `observer`, the same for every file.
+    pub fn read(&mut self, source: &mut Source, observer: &mut dyn Observer) -> Result<(), Halt> {
+        while let Some(line) = source.line()? {
+            let line = line.trim_ascii();
+            if let Some(&layout) = self.named.get(line) {
+                self.sample(layout, source, observer)?;
+            } else if !line.is_empty() {
+                let line = String::from_utf8_lossy(line).into_owned();
+                self.other_record(&line, source, observer)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn other_record(
+        &mut self,
+        line: &str,
+        source: &mut Source,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Halt> {
+        let (keyword, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        match (keyword, rest.trim_start()) {
+            _ if line.starts_with('#') || line.starts_with("//") => {}
+            ("decl-version", "2.0") | ("input-language", _) => {}
+            ("decl-version", version) => {
+                Err(source.error(format!("version {version:.20} of the format is not known")))?
+            }
+            ("var-comparability", kind) => self.ignores_groups = kind != "implicit",
+            ("VarComparability", "") => {
+                self.ignores_groups = next_line(source)?.as_deref() != Some("implicit");
+            }
+            ("ListImplementors", "") => while next_line(source)?.is_some() {},
+            ("ppt", name) => {
+                self.declare(Declaration::version_2(name, source)?, source, observer)?
+            }
+            ("DECLARE", "") => self.declare(Declaration::version_1(source)?, source, observer)?,
+            _ if let Some(&layout) = self.named.get(unescape(line).as_bytes()) => {
+                self.sample(layout, source, observer)?;
+            }
+            _ if source.is_unterminated() => Err(source.error("the trace ends inside a record"))?,
+            _ if line.contains(":::") => Err(source.error(format!(
+                "the point `{line:.200}` is not declared; is a .decls file missing?"
+            )))?,
+            _ => Err(source.error(format!(
+                "expected a declaration or the name of a point, found {:?}",
+                format!("{line:.60}")
+            )))?,
+        }
+        Ok(())
+    }
+
+    fn declare(
+        &mut self,
+        point: Declaration,
+        source: &Source,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let (site, places) = point.site(&self.variables, !self.ignores_groups);
+        let sampled =
+            point.variables.iter().zip(places).filter(|(own, _)| own.details.constant.is_none());
+        let mut fields: Vec<_> = sampled
+            .map(|(own, place)| Field {
+                name: own.name.clone(),
+                heading: format!("{}\n", own.spelled).into_bytes().into(),
+                sort: own.sort,
+                place,
+            })
+            .collect();
+        if let Some(&earlier) = self.named.get(point.name.as_bytes()) {
+            let same = |(a, b): (&Field, &Field)| (&a.name, a.sort) == (&b.name, b.sort);
+            let earlier = &self.layouts[earlier].fields;
+            if earlier.len() == fields.len() && earlier.iter().zip(&fields).all(same) {
+                return Ok(());
+            }
+            let message = format!("`{}` was declared before, with other variables", point.name);
+            return Err(source.error(message));
+        }
+        let row = site.point.details.iter().map(|details| details.constant.clone()).collect();
+        // A chosen exit needs the values of its entry.
+        let for_exit = site.point.kind == PointKind::Enter
+            && self.points.admit(&format!("{}:::EXIT", site.point.owner()), true);
+        let site =
+            (for_exit || self.points.admit(&point.name, true)).then(|| observer.declare(site));
+        if site.is_none() {
+            fields.iter_mut().for_each(|field| field.place = None);
+        }
+        for name in [&point.name, &point.spelled] {
+            self.named.insert(name.as_bytes().into(), self.layouts.len());
+        }
+        self.layouts.push(Layout { name: point.name, site, fields, row });
+        Ok(())
+    }
+
+    /// Reads what follows the name of a point.
+    fn sample(
+        &mut self,
+        layout: usize,
+        source: &mut Source,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Halt> {
+        let Layout { name, site, fields, row } = &mut self.layouts[layout];
+        let cut =
+            |source: &Source| source.error(format!("the trace ends inside a sample of `{name}`"));
+        let wrong = |source: &Source, wanted: String, found: String| {
+            if source.is_unterminated() {
+                return cut(source);
+            }
+            source.error(format!("expected {wanted} in a sample of `{name}`, found {found}"))
+        };
+        let mut call = None;
+        self.unmodified.clear();
+        let mut fields = fields.iter().peekable();
+        loop {
+            let field = fields.peek().copied();
+            if !field.is_some_and(|field| source.skip(&field.heading, 1)) {
+                match (source.line()?.map(<[u8]>::trim_ascii), field) {
+                    (None | Some(b""), None) => break,
+                    (None, Some(_)) => Err(cut(source))?,
+                    (Some(NONCE), _) if call.is_none() => {
+                        let Some(nonce) = source.line()?.map(<[u8]>::trim_ascii) else {
+                            Err(cut(source))?
+                        };
+                        call = Some(
+                            word(nonce).map_or_else(|| FxBuildHasher.hash_one(nonce), |n| n as u64),
+                        );
+                        continue;
+                    }
+                    (Some(line), Some(field)) if field.is_named(line) => {}
+                    (Some(line), _) => {
+                        let wanted = field
+                            .map_or("an empty line".into(), |field| format!("`{}`", field.name));
+                        let found = shown(line);
+                        Err(wrong(source, wanted, found))?
+                    }
+                }
+            }
+            let Some(field) = fields.next() else { break };
+            let Some(text) = source.line()? else { Err(cut(source))? };
+            let value = match field.place {
+                Some(_) => self.values.read(text, field.sort).map_err(|_| shown(text)),
+                None => Ok(None),
+            };
+            let mut value = value.map_err(|found| wrong(source, field.expected_value(), found))?;
+            if !source.skip(b"1\n", 1) {
+                match source.line()?.map(<[u8]>::trim_ascii) {
+                    Some(b"1") => {}
+                    Some(b"0") => self.unmodified.extend(field.place),
+                    Some(b"2") => value = None,
+                    Some(line) => {
+                        let found = shown(line);
+                        Err(wrong(source, "a modified bit (0, 1 or 2)".into(), found))?
+                    }
+                    None => Err(cut(source))?,
+                }
+            }
+            if let Some(place) = field.place {
+                row[place as usize] = value;
+            }
+        }
+        let Some(site) = *site else { return Ok(()) };
+        observer
+            .observe(Sample { site, call, values: row, unmodified: &self.unmodified })
+            .map_err(Halt::Stopped)
+    }
+}
+
+impl Field {
+    fn is_named(&self, line: &[u8]) -> bool {
+        line == self.heading.trim_ascii_end()
+            || variable_name(&String::from_utf8_lossy(line)) == self.name
+    }
+
+    fn expected_value(&self) -> String {
+        let kind = match self.sort {
+            Sort::Bool => "a truth value",
+            Sort::Int => "an integer",
+            Sort::Real => "a number",
+            Sort::String => "a string",
+            Sort::Pointer => "an address",
+            Sort::Sequence(_) | Sort::Array(_) => "an array of the declared type",
+        };
+        format!("{kind} for `{}`", self.name)
+    }
+}
+
+/// The start of a line, fit for a message.
+fn shown(line: &[u8]) -> String {
+    format!("{:?}", format!("{:.60}", String::from_utf8_lossy(line)))
+}
