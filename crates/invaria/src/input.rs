@@ -11,10 +11,24 @@ use invaria_base::Diagnostic;
 pub enum InputKind {
     /// C, or a compile_commands.json that lists C files
     C,
+    /// A table with any separator, or a trace in DIG's format
+    #[value(aliases = ["tsv", "dig", "tcs"])]
+    Csv,
+    /// JSON Lines
+    #[value(alias = "ndjson")]
+    Jsonl,
 }
 
-const EXTENSIONS: &[(&str, InputKind)] =
-    &[("c", InputKind::C), ("h", InputKind::C), ("i", InputKind::C)];
+const EXTENSIONS: &[(&str, InputKind)] = &[
+    ("c", InputKind::C),
+    ("h", InputKind::C),
+    ("i", InputKind::C),
+    ("csv", InputKind::Csv),
+    ("tsv", InputKind::Csv),
+    ("tcs", InputKind::Csv),
+    ("jsonl", InputKind::Jsonl),
+    ("ndjson", InputKind::Jsonl),
+];
 
 impl InputKind {
     /// The kind that the name of `path` stands for, in any letter case and under any compression.

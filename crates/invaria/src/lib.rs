@@ -3,18 +3,26 @@
 mod input;
 mod mining_options;
 mod options;
+pub mod samples;
+mod table_options;
 
 pub use input::InputKind;
 pub use invaria_base::{Deadline, Diagnostic, Position};
 pub use invaria_report as report;
 pub use invaria_report::Report;
+pub use invaria_trace as trace;
 pub use mining_options::MiningOptions;
 pub use options::{Options, Progress};
+pub use table_options::TableOptions;
 
 use std::path::PathBuf;
 
 /// The invariants of a program, a model or traces. The path `-` is standard input.
 pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
-    let kind = InputKind::of_all(inputs, options.input)?;
-    Err(Diagnostic::new(format!("{kind} input is not supported")))
+    match InputKind::of_all(inputs, options.input)? {
+        InputKind::Csv | InputKind::Jsonl => {
+            Ok(samples::Digest::of_traces(inputs, options)?.report(options))
+        }
+        kind => Err(Diagnostic::new(format!("{kind} input is not supported"))),
+    }
 }

@@ -23,6 +23,10 @@ pub struct Options {
     #[command(flatten)]
     pub mining: crate::MiningOptions,
 
+    /// How to read tables.
+    #[command(flatten)]
+    pub tables: crate::TableOptions,
+
     /// When to stop and report what is established so far.
     #[arg(skip)]
     pub deadline: Deadline,

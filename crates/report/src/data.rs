@@ -235,7 +235,7 @@ pub struct Invariant {
     /// For a bounded fact: the number of loop iterations and calls within which it holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<u32>,
-    /// For a fact from a trace: the number of samples that have all the values that it needs.
+    /// For a fact from a trace: the number of samples that have its values and meet its premise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub support: Option<u64>,
     /// For a fact from a trace: 1 less the probability that chance alone would give it.

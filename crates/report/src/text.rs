@@ -68,7 +68,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             }
         }
         for note in &point.notes {
-            writeln!(out, "  {ASIDE}{}{ASIDE:#}", Inert(note))?;
+            writeln!(out, "  {ASIDE}note: {}{ASIDE:#}", Inert(note))?;
         }
     }
     let mut foot = Vec::new();
@@ -108,7 +108,8 @@ fn reach(fact: &Invariant, point: &Point) -> Option<String> {
     match (fact.status, fact.depth, fact.support) {
         (Status::Bounded, Some(depth), _) => Some(format!("to depth {depth}")),
         (Status::Likely, _, Some(rows)) if rows < point.samples => {
-            Some(format!("holds on {rows} of {} rows; the rest lack a value", point.samples))
+            let verb = if fact.text.contains(" ==> ") { "applies to" } else { "holds on" };
+            Some(format!("{verb} {rows} of {} rows", point.samples))
         }
         _ => None,
     }

@@ -44,7 +44,7 @@ fn bounds_and_unchanged_variables_share_lines_only_with_the_same_evidence() {
   likely   1 <= n <= 9
   likely   k >= 0
   bounded  k < 5  (to depth 20)
-  likely   k != i  (holds on 4 of 9 rows; the rest lack a value)
+  likely   k != i  (holds on 4 of 9 rows)
 "
     );
 }

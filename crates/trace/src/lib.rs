@@ -12,4 +12,4 @@ pub use batch::{Batch, Column, Values};
 pub use calls::{Calls, Link, Observer, Sample, Site, SiteId};
 pub use patterns::Patterns;
 pub use point::{Details, Parent, Point, PointId, PointKind, Role, Sink};
-pub use source::{MAX_LINE_BYTES, Source};
+pub use source::{MAX_LINE_BYTES, Reading, Source};

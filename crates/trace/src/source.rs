@@ -8,11 +8,21 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use invaria_base::{Diagnostic, Position};
+use serde::{Deserialize, Serialize};
 
 /// The longest line that is read.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 /// How much is read at a time: enough to spare system calls, little enough to stay in the cache.
 const BLOCK_BYTES: usize = 64 << 10;
+
+/// What there is to say about the input, once it is read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    /// The first few faults and doubts, in the order of the input.
+    pub warnings: Vec<Diagnostic>,
+    /// Why the samples are not the whole input, if they are not.
+    pub incomplete: Option<String>,
+}
 
 /// A stream of lines, which end in LF, CRLF or CR.
 pub struct Source {

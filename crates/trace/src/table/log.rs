@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use invaria_base::{Diagnostic, Position};
 
-use super::{Dialect, Reading};
+use super::Dialect;
+use crate::Reading;
 
 /// The most warnings that are kept. The rest are only counted.
 const MAX_WARNINGS: usize = 20;

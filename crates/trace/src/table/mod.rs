@@ -11,7 +11,7 @@ mod log;
 use invaria_base::{Deadline, Diagnostic, Stop};
 use rustc_hash::FxHashMap;
 
-use crate::{Sink, Source};
+use crate::{Reading, Sink, Source};
 use builder::Table;
 pub use dig::write as write_dig;
 pub use encoding_rs::Encoding;
@@ -50,15 +50,6 @@ pub struct Dialect {
     pub text_columns: Vec<String>,
     /// More words that stand for a missing value.
     pub missing_words: Vec<String>,
-}
-
-/// What there is to say about the input, once it is read.
-#[derive(Clone, Debug, Default)]
-pub struct Reading {
-    /// The first few faults and doubts, in the order of the input.
-    pub warnings: Vec<Diagnostic>,
-    /// Why the samples are not the whole input, if they are not.
-    pub incomplete: Option<String>,
 }
 
 /// Why a file is not read to its end.

@@ -1,0 +1,142 @@
+//! From samples to a report. A source is any function that fills a [`Sink`]: the readers of traces
+//! are one, and each recorder is another.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use invaria_base::{Diagnostic, Stop};
+use invaria_mine::{Fact, Mined, Miner, Summary};
+use invaria_report::{self as report, Invariant, Report, Status, Variable};
+use invaria_trace::table::{self, Format};
+use invaria_trace::{Batch, Point, PointId, Reading, Sink, Source};
+use rayon::prelude::*;
+
+use crate::{InputKind, Options, Progress};
+
+/// Sends the samples of the traces `inputs` to `sink`. The path `-` is standard input.
+pub fn read(
+    inputs: &[PathBuf],
+    options: &Options,
+    sink: &mut dyn Sink,
+) -> Result<Reading, Diagnostic> {
+    let sink = &mut Counted { sink, samples: 0, progress: &options.progress };
+    match InputKind::of_all(inputs, options.input)? {
+        InputKind::Csv => read_tables(inputs, Format::Delimited, options, sink),
+        InputKind::Jsonl => read_tables(inputs, Format::JsonLines, options, sink),
+        kind => Err(Diagnostic::file(&inputs[0], format!("expected a trace, not {kind} input"))),
+    }
+}
+
+fn read_tables(
+    inputs: &[PathBuf],
+    format: Format,
+    options: &Options,
+    sink: &mut dyn Sink,
+) -> Result<Reading, Diagnostic> {
+    let dialect = options.tables.dialect();
+    let mut reader = table::Reader::new(sink, &dialect, &options.deadline);
+    for path in inputs {
+        reader.read(Source::open_as(path, options.tables.encoding)?, format)?;
+    }
+    reader.finish()
+}
+
+/// Passes everything on, and tells how many samples have passed.
+struct Counted<'a> {
+    sink: &'a mut dyn Sink,
+    samples: usize,
+    progress: &'a Progress,
+}
+
+impl Sink for Counted<'_> {
+    fn declare(&mut self, point: Point) -> PointId {
+        self.sink.declare(point)
+    }
+
+    fn samples(&mut self, point: PointId, batch: Batch) -> Result<(), Stop> {
+        self.samples += batch.rows;
+        self.progress.tell(&format!("read {} samples", self.samples));
+        self.sink.samples(point, batch)
+    }
+
+    fn locate(&mut self, file: &Arc<str>, lines: &[u64]) {
+        self.sink.locate(file, lines);
+    }
+
+    fn unreturned(&mut self, entry: PointId, batch: Batch) {
+        self.sink.unreturned(entry, batch);
+    }
+}
+
+/// All that is needed of some samples, however many they are.
+pub struct Digest {
+    points: Vec<Summary>,
+    reading: Reading,
+}
+
+impl Digest {
+    /// Digests the samples that `source` sends to the sink that it is given.
+    pub fn of(
+        options: &Options,
+        source: impl FnOnce(&mut dyn Sink) -> Result<Reading, Diagnostic>,
+    ) -> Result<Digest, Diagnostic> {
+        let mut miner = Miner::new(options.mining.settings(), options.deadline.clone());
+        let reading = source(&mut miner);
+        Ok(Digest { points: miner.into_summaries(), reading: reading? })
+    }
+
+    /// Digests the traces `inputs`.
+    pub fn of_traces(inputs: &[PathBuf], options: &Options) -> Result<Digest, Diagnostic> {
+        Digest::of(options, |sink| read(inputs, options, sink))
+    }
+
+    /// The likely invariants of every point.
+    pub fn report(&self, options: &Options) -> Report {
+        let mut report = blank_report(options, &self.reading);
+        for (summary, mined) in self.points.iter().zip(self.mine(options)) {
+            mined.stop.into_iter().for_each(|stop| report.cut_short(stop));
+            report.points.push(report_point(summary, mined));
+        }
+        report
+    }
+
+    /// What holds at each point.
+    fn mine(&self, options: &Options) -> Vec<Mined> {
+        let settings = options.mining.settings();
+        let finish = |summary: &Summary| {
+            options.progress.tell(&format!("searching at {}", summary.point().name));
+            summary.finish(&settings, &[], &options.deadline)
+        };
+        self.points.par_iter().map(finish).collect()
+    }
+}
+
+/// A report without points, on samples that were read as `reading` tells.
+fn blank_report(options: &Options, reading: &Reading) -> Report {
+    let mut report = Report { warnings: reading.warnings.clone(), ..Report::new() };
+    report.provenance.version = env!("CARGO_PKG_VERSION").into();
+    report.provenance.seed = options.seed;
+    report.provenance.solver = "none".into();
+    reading.incomplete.iter().for_each(|reason| report.cut_short(reason));
+    report
+}
+
+fn report_point(summary: &Summary, mined: Mined) -> report::Point {
+    let Point { name, scope, .. } = summary.point();
+    let invariant = |fact: &Fact| Invariant {
+        support: Some(fact.support),
+        // Rounded down, since no number of samples gives certainty.
+        confidence: Some((fact.confidence * 1e6).floor().min(999_999.0) / 1e6),
+        ..Invariant::new(&fact.formula, scope, Status::Likely)
+    };
+    let mut invariants: Vec<_> = mined.facts.iter().map(invariant).collect();
+    invariants.sort_by_key(|fact| fact.kind);
+    report::Point {
+        name: name.clone(),
+        samples: mined.samples,
+        variables: scope.vars().map(|var| Variable::new(scope.name(var), var.sort)).collect(),
+        invariants,
+        notes: mined.notes,
+        ..report::Point::default()
+    }
+}
