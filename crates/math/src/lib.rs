@@ -8,8 +8,10 @@ mod int;
 pub mod modular;
 mod poly;
 mod rat;
+mod simplex;
 
 pub use echelon::{Echelon, Probe, exact_relation};
 pub use int::{Int, NotANumber};
 pub use poly::{Monomial, Poly};
 pub use rat::Rat;
+pub use simplex::{Multipliers, Simplex};
