@@ -1,0 +1,225 @@
+//! Terms from SMT-LIB: Booleans, integers, reals, and arrays indexed by integers.
+
+use invaria_math::{Int, Rat};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::sexp::{Sexp, SexpError, Shape};
+use crate::{Op, Sort, Term, Var};
+
+/// The most nodes in a term once its `let`s and definitions are written out.
+const MAX_NODES: usize = 200_000;
+
+type Read<T = Term> = Result<T, SexpError>;
+
+/// A function that `define-fun` defined.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Definition {
+    pub parameters: Vec<Var>,
+    pub body: Term,
+}
+
+impl Definition {
+    /// The body, with `arguments` for the parameters.
+    pub fn apply(&self, arguments: &[Term]) -> Term {
+        let place = |var| self.parameters.iter().position(|&own| own == var);
+        self.body.substitute(|var| arguments.get(place(var)?).cloned())
+    }
+}
+
+/// The names that terms may use.
+#[derive(Default)]
+pub struct SmtReader<'a> {
+    /// Each name with its meanings, innermost last.
+    bindings: FxHashMap<&'a str, Vec<Term>>,
+    /// The defined functions.
+    pub definitions: FxHashMap<&'a str, Definition>,
+}
+
+impl<'a> SmtReader<'a> {
+    /// Makes `name` stand for `term`, until it is unbound.
+    pub fn bind(&mut self, name: &'a str, term: Term) {
+        self.bindings.entry(name).or_default().push(term);
+    }
+
+    /// Undoes the last binding of `name`.
+    pub fn unbind(&mut self, name: &str) {
+        self.bindings.get_mut(name).map(Vec::pop);
+    }
+
+    /// Reads a sort.
+    pub fn sort(sort: &Sexp) -> Read<Sort> {
+        let known = match sort.application() {
+            Some(("Bool", [])) => Some(Sort::Bool),
+            Some(("Int", [])) => Some(Sort::Int),
+            Some(("Real", [])) => Some(Sort::Real),
+            Some(("Array", [index, element])) if index.word() == Ok("Int") => {
+                SmtReader::sort(element)?.as_element().map(Sort::Array)
+            }
+            _ => None,
+        };
+        known.ok_or_else(|| {
+            sort.error("only Bool, Int, Real and arrays of those over Int are supported")
+        })
+    }
+
+    /// Reads a list such as `((x Int) (y Real))`.
+    pub fn sorted_names(list: &Sexp<'a>) -> Read<Vec<(&'a str, Sort)>> {
+        let one = |pair: &Sexp<'a>| match pair.list()? {
+            [name, sort] => Ok((name.word()?, SmtReader::sort(sort)?)),
+            _ => Err(pair.error("expected a name and a sort")),
+        };
+        list.list()?.iter().map(one).collect()
+    }
+
+    /// Reads the operands of `define-fun`, and gives the name that they define.
+    pub fn define(&mut self, command: &Sexp<'a>) -> Read<&'a str> {
+        let Some((_, [name, parameters, sort, body])) = command.application() else {
+            return Err(command.error("expected a name, parameters, a sort and a body"));
+        };
+        let named = SmtReader::sorted_names(parameters)?;
+        // These ids are in no scope, so a parameter cannot be mistaken for a free variable.
+        let ids = (u32::MAX / 2..).zip(&named);
+        let parameters: Vec<_> = ids.map(|(id, &(_, sort))| Var { id, sort }).collect();
+        named.iter().zip(&parameters).for_each(|((name, _), &var)| self.bind(name, var.into()));
+        let body = self.term_of(body, SmtReader::sort(sort)?);
+        named.iter().for_each(|(name, _)| self.unbind(name));
+        self.definitions.insert(name.word()?, Definition { parameters, body: body? });
+        name.word()
+    }
+
+    /// Binds the names of a `let`, and gives them so that they can be unbound.
+    pub fn bind_all(&mut self, pairs: &Sexp<'a>) -> Read<Vec<&'a str>> {
+        let pairs = pairs.list()?.iter().map(|pair| match pair.list()? {
+            [name, value] => Ok((name.word()?, self.term(value)?)),
+            _ => Err(pair.error("expected a name and a term")),
+        });
+        let pairs: Vec<_> = pairs.try_collect()?;
+        let names = pairs.iter().map(|pair| pair.0).collect();
+        pairs.into_iter().for_each(|(name, term)| self.bind(name, term));
+        Ok(names)
+    }
+
+    /// Reads a term that must be of `sort`, or an integer where that is `Real`.
+    pub fn term_of(&mut self, term: &Sexp<'a>, sort: Sort) -> Read {
+        Some(self.term(term)?)
+            .filter(|read| fits(read, sort))
+            .ok_or_else(|| term.error(format!("expected a term of sort {sort:?}")))
+    }
+
+    /// Reads a term without quantifiers.
+    pub fn term(&mut self, term: &Sexp<'a>) -> Read {
+        let read = match (term.application(), &term.shape) {
+            (Some((name, [])), _)
+                if let Some(bound) = self.bindings.get(name).and_then(|terms| terms.last()) =>
+            {
+                bound.clone()
+            }
+            (Some((word, [])), _) if let Some(constant) = constant(word) => constant,
+            (Some(("!", [inner, ..])), _) => self.term(inner)?,
+            (Some(("let", [pairs, body])), _) => {
+                let names = self.bind_all(pairs)?;
+                let body = self.term(body);
+                names.iter().for_each(|name| self.unbind(name));
+                body?
+            }
+            (Some(("forall" | "exists", _)), _) => {
+                return Err(term.error("a quantifier is not supported here"));
+            }
+            (Some((name, operands)), _) => {
+                let operands: Vec<_> =
+                    operands.iter().map(|operand| self.term(operand)).try_collect()?;
+                let applied = match self.definitions.get(name) {
+                    Some(function) => {
+                        let wanted = &function.parameters;
+                        let fit = wanted.len() == operands.len()
+                            && operands.iter().zip(wanted).all(|(a, p)| fits(a, p.sort));
+                        fit.then(|| function.apply(&operands))
+                    }
+                    None => builtin(name, operands),
+                };
+                applied.ok_or_else(|| {
+                    term.error(format!("`{name}` is unknown, or does not take these operands"))
+                })?
+            }
+            (None, Shape::List(items))
+                if let [head, value] = &items[..]
+                    && matches!(head.application(), Some(("as", _))) =>
+            {
+                Term::app(Op::Filled, [self.term(value)?])
+            }
+            _ => return Err(term.error("this kind of term is not supported")),
+        };
+        if read.subterms().nth(MAX_NODES).is_some() {
+            return Err(
+                term.error(format!("written out, this term has more than {MAX_NODES} nodes"))
+            );
+        }
+        Ok(read)
+    }
+}
+
+fn fits(term: &Term, sort: Sort) -> bool {
+    term.sort() == sort || (term.sort(), sort) == (Sort::Int, Sort::Real)
+}
+
+fn constant(word: &str) -> Option<Term> {
+    let truth = word.parse::<bool>().ok().map(Term::from);
+    truth
+        .or_else(|| word.parse::<Int>().ok().map(Term::int))
+        .or_else(|| word.parse::<Rat>().ok().map(Term::real))
+}
+
+fn builtin(name: &str, operands: Vec<Term>) -> Option<Term> {
+    let sorts: Vec<_> = operands.iter().map(Term::sort).collect();
+    let all = |test: fn(Sort) -> bool| sorts.iter().all(|&sort| test(sort));
+    let (truths, numbers, integers) =
+        (all(|sort| sort == Sort::Bool), all(Sort::is_number), all(Sort::is_integer));
+    let alike = numbers || sorts.iter().all_equal();
+    let chain = |op| Term::all(operands.iter().tuple_windows().map(|(a, b)| a.with(op, b)));
+    let fold = |op| operands.iter().cloned().reduce(|a, b| a.with(op, b));
+    let real = |a: &Term| {
+        if a.sort() == Sort::Real { a.clone() } else { Term::app(Op::ToReal, [a.clone()]) }
+    };
+    Some(match (name, &operands[..]) {
+        ("and", _) if truths => Term::all(operands),
+        ("or", _) if truths => Term::any(operands),
+        ("not", [a]) if truths => !a.clone(),
+        ("=>", [premises @ .., then]) if truths => {
+            Term::all(premises.to_vec()).with(Op::Implies, then)
+        }
+        ("xor", [_, _, ..]) if truths => fold(Op::Ne)?,
+        ("=", [_, _, ..]) if alike => chain(Op::Eq),
+        ("distinct", [_, _, ..]) if alike => {
+            Term::all(operands.iter().tuple_combinations().map(|(a, b)| a.with(Op::Ne, b)))
+        }
+        ("ite", [test, a, b])
+            if sorts[0] == Sort::Bool && (fits(a, b.sort()) || fits(b, a.sort())) =>
+        {
+            Term::ite(test.clone(), a, b)
+        }
+        ("select", [array, at]) if sorts[0].element().is_some() && sorts[1] == Sort::Int => {
+            array.with(Op::Select, at)
+        }
+        ("store", [_, _, value]) if sorts[1] == Sort::Int && fits(value, sorts[0].element()?) => {
+            Term::app(Op::Store, operands)
+        }
+        ("div", [_, _, ..]) if integers => fold(Op::EuclidDiv)?,
+        ("mod", [a, b]) if integers => a.with(Op::Mod, b),
+        _ if !numbers => return None,
+        ("<", [_, _, ..]) => chain(Op::Lt),
+        ("<=", [_, _, ..]) => chain(Op::Le),
+        (">", [_, _, ..]) => chain(Op::Gt),
+        (">=", [_, _, ..]) => chain(Op::Ge),
+        ("+", [_, ..]) => Term::app(Op::Add, operands),
+        ("*", [_, ..]) => Term::app(Op::Mul, operands),
+        ("-", [a]) => -a.clone(),
+        ("-", _) => fold(Op::Sub)?,
+        ("/", [a, b]) => real(a).with(Op::Div, b),
+        ("abs", [_]) => Term::app(Op::Abs, operands),
+        ("to_real", [a]) => real(a),
+        ("to_int", [_]) => Term::app(Op::Floor, operands),
+        _ => return None,
+    })
+}
