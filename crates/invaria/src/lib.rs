@@ -3,6 +3,7 @@
 mod input;
 mod mining_options;
 mod options;
+pub mod recording;
 pub mod samples;
 mod table_options;
 
@@ -13,6 +14,7 @@ pub use invaria_report::Report;
 pub use invaria_trace as trace;
 pub use mining_options::MiningOptions;
 pub use options::{Options, Progress};
+pub use recording::record;
 pub use table_options::TableOptions;
 
 use std::path::PathBuf;

@@ -1,7 +1,19 @@
 //! Runs a program and takes samples of its values: one module per language, over one [`Log`].
+//!
+//! The recorders for Python, Java and Perl live in the program's process and send values over
+//! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
 
+mod collect;
+mod columns;
+mod java;
 mod log;
+mod perl;
+mod process;
+mod python;
+mod run;
 mod settings;
+mod wire;
 
 pub use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};
-pub use settings::{Patterns, Settings, is_secret};
+pub use run::{Language, Recording, record};
+pub use settings::{Settings, is_secret};

@@ -39,7 +39,7 @@ impl Place {
     pub fn name(self, function: &str) -> String {
         match self {
             Place::Entry => format!("{function}:::ENTER"),
-            Place::Loop(line) => format!("{function}:::LOOP{line}"),
+            Place::Loop(line) => format!("{function}:::LOOP@{line}"),
             Place::Exit(line) => format!("{function}:::EXIT{line}"),
             Place::Throw => format!("{function}:::THROW"),
         }
@@ -95,6 +95,8 @@ pub enum Event {
     Sampled(FunctionId),
     /// The process with this id is the command, which is to be stopped at the deadline.
     Started(u32),
+    /// The command has ended, and its id may go to another process.
+    Ended,
     /// Something for the reader of the report. If nothing was recorded, it serves as the reason.
     Note(String),
     /// Part of the run was missed, for this reason. The report is incomplete.
@@ -115,12 +117,23 @@ impl<'a> Log<'a> {
         Log { settings, events, ids: AtomicUsize::new(0) }
     }
 
-    /// Announces `function`, unless the patterns leave it out. Without any that select, only the
-    /// user's own code is watched.
+    /// Announces `function`, unless the patterns leave it out.
     pub fn function(&self, function: Function, is_own: bool) -> Option<FunctionId> {
-        let admit = |end| self.settings.points.admit(&format!("{}:::{end}", function.name), is_own);
-        let is_watched = ["ENTER", "EXIT", "THROW", "LOOP"].into_iter().any(admit);
+        let is_watched = self.watches(&function.name, function.class.as_deref(), is_own);
         is_watched.then(|| self.announce(|id| Event::Function(id, function)))
+    }
+
+    /// Whether the patterns take any point of a function. Without any that select, only the
+    /// user's own code is watched.
+    pub fn watches(&self, function: &str, class: Option<&str>, is_own: bool) -> bool {
+        let points = &self.settings.points;
+        let admit = |end| points.admit(&format!("{function}:::{end}"), is_own);
+        let feeds_selected = |class| {
+            points.admit(&format!("{class}:::OBJECT"), false)
+                && !points.omit.iter().any(|pattern| pattern.is_match(function))
+        };
+        ["ENTER", "EXIT", "THROW", "LOOP"].into_iter().any(admit)
+            || class.is_some_and(feeds_selected)
     }
 
     /// Announces `layout`.

@@ -2,11 +2,17 @@
 
 use std::num::NonZeroU64;
 
-use regex::Regex;
+use invaria_trace::Patterns;
+
+use crate::Language;
 
 /// What every recorder honours.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The languages to record. With none, they follow from the command.
+    pub languages: Vec<Language>,
+    /// Whether the program's standard output goes to standard error.
+    pub divert_output: bool,
     /// Which points to watch, by name.
     pub points: Patterns,
     /// Which variables to keep, by name.
@@ -19,17 +25,22 @@ pub struct Settings {
     pub sample: Option<NonZeroU64>,
     /// Whether the contents of strings may be kept.
     pub strings: bool,
+    /// Whether to keep a run-time type that never varies, as a check against a report must.
+    pub all_types: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
+            languages: Vec::new(),
+            divert_output: false,
             points: Patterns::default(),
             variables: Patterns::default(),
             depth: 2,
             max_elements: 256,
             sample: None,
             strings: false,
+            all_types: false,
         }
     }
 }
@@ -46,24 +57,6 @@ impl Settings {
             }
             _ => call + 1,
         }
-    }
-}
-
-/// A choice of names, by unanchored regular expressions.
-#[derive(Clone, Debug, Default)]
-pub struct Patterns {
-    /// If there are any, a name must match one.
-    pub select: Vec<Regex>,
-    /// A name must match none.
-    pub omit: Vec<Regex>,
-}
-
-impl Patterns {
-    /// Whether `name` is chosen. Where nothing is selected, `by_default` decides.
-    pub fn admit(&self, name: &str, by_default: bool) -> bool {
-        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
-        let selected = if self.select.is_empty() { by_default } else { matches(&self.select) };
-        selected && !matches(&self.omit)
     }
 }
 

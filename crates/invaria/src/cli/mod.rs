@@ -3,6 +3,7 @@
 mod infer;
 mod message;
 mod output;
+mod record;
 mod session;
 
 use std::ffi::OsString;
@@ -29,12 +30,15 @@ struct Cli {
 enum Command {
     /// Print the invariants of a program, a model or traces
     Infer(infer::Infer),
+    /// Run a C, C++, Java, Python or Perl program, watch its values, and print its invariants
+    Record(record::Record),
 }
 
 impl Command {
     fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         match self {
             Command::Infer(command) => command.run(session),
+            Command::Record(command) => command.run(session),
         }
     }
 }
@@ -43,6 +47,7 @@ impl Command {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Exit {
     Done = 0,
+    Failed = 1,
     BadInput = 2,
     Incomplete = 3,
 }

@@ -1,0 +1,262 @@
+//! From a running program to a report.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use flate2::write::GzEncoder;
+use invaria_base::{Deadline, Diagnostic, Position, Stop};
+pub use invaria_record::Language;
+use invaria_record::{Recording, Settings};
+use invaria_report::Point;
+use invaria_trace::daikon::Writer;
+use invaria_trace::{Calls, Observer, Patterns, Reading, Sample, Sink, Site, SiteId};
+use regex::Regex;
+
+use crate::samples::Digest;
+use crate::{Options, Progress, Report};
+
+const LANGUAGES: [(&str, Language); 5] = [
+    ("c", Language::Native),
+    ("c++", Language::Native),
+    ("java", Language::Java),
+    ("perl", Language::Perl),
+    ("python", Language::Python),
+];
+
+/// What to watch in a running program.
+#[derive(Clone, Debug, Default, Args)]
+#[command(next_help_heading = "What to watch")]
+pub struct RecordOptions {
+    /// Watch only the points whose names match, also in libraries [default: your own code]
+    #[arg(long, value_name = "REGEX")]
+    pub select: Vec<Regex>,
+
+    /// Leave out the points whose names match
+    #[arg(long, value_name = "REGEX")]
+    pub omit: Vec<Regex>,
+
+    /// Watch only the variables whose names match
+    #[arg(long, value_name = "REGEX")]
+    pub select_var: Vec<Regex>,
+
+    /// Leave out the variables whose names match
+    #[arg(long, value_name = "REGEX")]
+    pub omit_var: Vec<Regex>,
+
+    /// How many references to follow from a variable [default: 2]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(0..=8))]
+    pub depth: Option<usize>,
+
+    /// The longest collection whose elements are watched [default: 256]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(0..=1 << 20))]
+    pub max_elements: Option<usize>,
+
+    /// Watch the first N calls of each function, and ever fewer of the rest
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<NonZeroU64>::from(1..=1 << 40))]
+    pub sample: Option<NonZeroU64>,
+
+    /// Let the contents of strings into the report and the trace
+    #[arg(long)]
+    pub strings: bool,
+
+    /// The languages to record [default: as the command suggests]
+    #[arg(long, value_name = "LANGUAGE", value_delimiter = ',', value_parser = language())]
+    pub language: Vec<Language>,
+
+    /// Also write the samples to FILE (.dtrace or .dtrace.gz), which only you can read
+    #[arg(long, value_name = "FILE")]
+    pub save_trace: Option<PathBuf>,
+
+    /// Whether the program's standard output goes to standard error.
+    #[arg(skip)]
+    pub divert_output: bool,
+}
+
+fn language() -> impl TypedValueParser<Value = Language> {
+    let find = |name: String| LANGUAGES.into_iter().find(|(own, _)| *own == name);
+    let names = PossibleValuesParser::new(LANGUAGES.map(|(name, _)| name));
+    names.try_map(move |name| find(name).map(|(_, language)| language).ok_or("no such language"))
+}
+
+impl RecordOptions {
+    fn settings(&self) -> Settings {
+        let default = Settings::default();
+        Settings {
+            languages: self.language.clone(),
+            points: Patterns { select: self.select.clone(), omit: self.omit.clone() },
+            variables: Patterns { select: self.select_var.clone(), omit: self.omit_var.clone() },
+            depth: self.depth.unwrap_or(default.depth),
+            max_elements: self.max_elements.unwrap_or(default.max_elements),
+            sample: self.sample,
+            strings: self.strings,
+            divert_output: self.divert_output,
+            ..default
+        }
+    }
+}
+
+/// What came of a recorded run.
+#[derive(Debug)]
+pub struct Recorded {
+    /// How the command ended.
+    pub status: ExitStatus,
+    /// Whether that was a failure of its own, and not the work of the deadline or an interrupt.
+    pub has_failed: bool,
+    /// What was found, or why nothing was recorded.
+    pub report: Result<Report, Diagnostic>,
+}
+
+/// Runs `command`, and finds the likely invariants of the user's functions and classes in it.
+pub fn record(
+    command: Command,
+    what: &RecordOptions,
+    options: &Options,
+) -> Result<Recorded, Diagnostic> {
+    let analyse =
+        |options: &Options, source: Source<'_>| Ok(Digest::of(options, source)?.report(options));
+    run(command, what, what.settings(), options, analyse)
+}
+
+type Source<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<Reading, Diagnostic> + 'a>;
+
+fn run(
+    command: Command,
+    what: &RecordOptions,
+    settings: Settings,
+    options: &Options,
+    analyse: impl FnOnce(&Options, Source<'_>) -> Result<Report, Diagnostic>,
+) -> Result<Recorded, Diagnostic> {
+    let mut recording = Recording::default();
+    let source = |sink: &mut dyn Sink| {
+        let mut calls = Calls::new(sink);
+        let record = |observer: &mut dyn Observer| {
+            invaria_record::record(command, &settings, &options.deadline, observer)
+        };
+        recording = match &what.save_trace {
+            Some(path) => save(path, &mut calls, record)?,
+            None => record(&mut calls)?,
+        };
+        let stop = recording.stop.or(calls.finish().err()).map(|stop| stop.to_string());
+        let crash = || {
+            recording
+                .status
+                .code()
+                .is_none()
+                .then(|| format!("the command was killed by {}", recording.status))
+        };
+        let incomplete = stop.or_else(crash).or(recording.missed.clone());
+        Ok(Reading { warnings: Vec::new(), incomplete })
+    };
+    let mut report = with_time_to_wind_up(&options.deadline, |deadline| {
+        // A line of progress would get in the way of the program's own output.
+        let options = Options { deadline, progress: Progress::default(), ..options.clone() };
+        analyse(&options, Box::new(source))
+    })?;
+
+    let Recording { status, stop, samples, notes, positions, .. } = recording;
+    let has_failed = !status.success() && stop.is_none();
+    if samples == 0 {
+        let reasons: Vec<_> = report.reason.into_iter().chain(notes).collect();
+        let message = format!("nothing was recorded: {}", reasons.join("\n"));
+        return Ok(Recorded { status, has_failed, report: Err(Diagnostic::new(message)) });
+    }
+    // An entry is recorded for the sake of its exits, even if it is not wanted itself.
+    let omitted = Patterns { select: Vec::new(), omit: settings.points.omit };
+    report.points.retain(|point| omitted.admit(&point.name, true));
+    arrange(&mut report.points, &positions);
+    report.notes.extend(notes.into_iter().map(Diagnostic::new));
+    Ok(Recorded { status, has_failed, report: Ok(report) })
+}
+
+/// Gives each point its place in the source, and lists those of a class or a function together.
+fn arrange(points: &mut [Point], starts: &BTreeMap<String, Position>) {
+    let here = std::env::current_dir().unwrap_or_default();
+    for point in &mut *points {
+        let Some((function, label)) = point.name.rsplit_once(":::") else { continue };
+        let Some(start) = starts.get(function) else { continue };
+        let line = label.trim_start_matches(|c: char| !c.is_ascii_digit()).parse();
+        let file = Path::new(&*start.file);
+        let file = file.strip_prefix(&here).unwrap_or(file).to_string_lossy();
+        point.position = Some(Position::line(file, line.unwrap_or(start.line)));
+        point.function = Some(function.into());
+    }
+    points.sort_by_cached_key(|Point { name, position, .. }| {
+        let (owner, label) = name.rsplit_once(":::").unwrap_or_default();
+        let rank = ["ENTER", "LOOP", "EXIT", "THROW"].iter().position(|own| label.starts_with(own));
+        (owner.to_owned(), rank, position.clone())
+    });
+}
+
+/// Runs `work` under a deadline that passes a little after `deadline`, so that the samples of a
+/// program that was stopped still count.
+fn with_time_to_wind_up<T>(deadline: &Deadline, work: impl FnOnce(Deadline) -> T) -> T {
+    let later = Deadline::default();
+    let (is_working, done) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let switch = later.clone();
+        scope.spawn(move || {
+            let goes_on = |time| done.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+            while deadline.check().is_ok() && goes_on(Duration::from_millis(50)) {}
+            let seconds = if deadline.check() == Err(Stop::Interrupt) { 15 } else { 3 };
+            if goes_on(Duration::from_secs(seconds)) {
+                switch.interrupt();
+            }
+        });
+        let _is_working = is_working;
+        work(later)
+    })
+}
+
+/// Runs `record` with an observer that writes a trace too. An empty run leaves `path` as it was.
+fn save(
+    path: &Path,
+    observer: &mut dyn Observer,
+    record: impl FnOnce(&mut dyn Observer) -> Result<Recording, Diagnostic>,
+) -> Result<Recording, Diagnostic> {
+    let failed = |error: io::Error| Diagnostic::file(path, error);
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    if target.exists() && !target.is_file() || path.extension().is_some_and(|end| end == "zst") {
+        return Err(Diagnostic::file(path, "a trace is saved as a .dtrace or a .dtrace.gz file"));
+    }
+    // A temporary file is made readable by its owner only.
+    let mut draft =
+        tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
+    let write = |out: &mut dyn Write| {
+        let mut both = Both(observer, Writer::new(BufWriter::with_capacity(1 << 16, out)));
+        let recording = record(&mut both)?;
+        both.1.finish().map_err(failed)?;
+        Ok(recording)
+    };
+    let recording = if path.extension().is_some_and(|end| end == "gz") {
+        let mut packed = GzEncoder::new(&mut draft, flate2::Compression::fast());
+        write(&mut packed)
+            .and_then(|recording| packed.try_finish().map(|()| recording).map_err(failed))?
+    } else {
+        write(&mut draft)?
+    };
+    if recording.samples > 0 {
+        draft.persist(&target).map_err(|error| failed(error.error))?;
+    }
+    Ok(recording)
+}
+
+struct Both<'a, W: Write>(&'a mut dyn Observer, Writer<W>);
+
+impl<W: Write> Observer for Both<'_, W> {
+    fn declare(&mut self, site: Site) -> SiteId {
+        self.1.declare(site.clone());
+        self.0.declare(site)
+    }
+
+    fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
+        self.1.observe(sample).and(self.0.observe(sample))
+    }
+}

@@ -1,0 +1,221 @@
+package invaria;
+
+import java.io.DataInputStream;
+import java.io.FileDescriptor;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Field;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.security.CodeSource;
+import java.security.ProtectionDomain;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Has invaria rewrite each class as it loads, and takes the calls that it puts in. */
+public final class Recorder implements ClassFileTransformer {
+    private static final int ENTRY = 0;
+    private static final int THROW = 1;
+
+    static int depth;
+    static int maxElements;
+    static int maxText;
+    /** The classes whose objects are looked into. */
+    static final Set<String> WATCHED = ConcurrentHashMap.newKeySet();
+
+    private static long sample;
+    private static String option;
+    private static Instrumentation instrumentation;
+    private static SocketChannel channel;
+    private static FileOutputStream out;
+    private static DataInputStream in;
+    private static final Object LOCK = new Object();
+    private static final AtomicLong CALLS = new AtomicLong();
+    /** For each function and loop: its visits, and the next one that is due. */
+    private static final Map<Long, long[]> VISITS = new ConcurrentHashMap<>();
+    private static final ThreadLocal<Strand> STRANDS = ThreadLocal.withInitial(Strand::new);
+
+    /** An open call. One that is passed over has the number 0. */
+    private record Call(int function, long number, Object[] arguments, Call caller) {}
+
+    private static final class Strand {
+        final Encoder encoder = new Encoder();
+        Call call;
+        boolean isBusy;
+    }
+
+    private Recorder() {}
+
+    public static void premain(String agentOption, Instrumentation given) throws Exception {
+        String address = System.getenv("INVARIA_CHANNEL");
+        if (address == null || instrumentation != null) {
+            return;
+        }
+        String[] limits = System.getenv("INVARIA_LIMITS").split(" ");
+        depth = Integer.parseInt(limits[0]);
+        maxElements = Integer.parseInt(limits[1]);
+        maxText = Integer.parseInt(limits[2]);
+        sample = Long.parseLong(limits[3]);
+        option = System.getenv("INVARIA_JAVA_OPTION");
+        instrumentation = given;
+        try {
+            channel = SocketChannel.open(UnixDomainSocketAddress.of(address));
+        } catch (IOException gone) {
+            return;
+        }
+        // An interrupt of any thread would close the channel. It does not touch these streams.
+        FileDescriptor socket = (FileDescriptor) open(channel.getClass().getDeclaredField("fd")).get(channel);
+        out = new FileOutputStream(socket);
+        in = new DataInputStream(new FileInputStream(socket));
+        tell("launch", System.getProperty("sun.java.command", ""));
+        // A transformer that can retransform runs last, so a coverage agent sees the original class.
+        given.addTransformer(new Recorder(), true);
+    }
+
+    /** Opens `field` to the recorder, and not to the program. */
+    static Field open(Field field) {
+        if (!field.trySetAccessible()) {
+            Class<?> owner = field.getDeclaringClass();
+            Map<String, Set<Module>> opens = Map.of(owner.getPackageName(), Set.of(Recorder.class.getModule()));
+            instrumentation.redefineModule(owner.getModule(), Set.of(), Map.of(), opens, Set.of(), Map.of());
+            field.setAccessible(true);
+        }
+        return field;
+    }
+
+    @Override
+    public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+        CodeSource source = domain == null ? null : domain.getCodeSource();
+        String location = source == null || source.getLocation() == null ? "" : source.getLocation().toString();
+        boolean isPlatform = loader == null || location.startsWith("jrt:");
+        if (name == null || isPlatform && !name.equals("java/lang/ProcessBuilder")) {
+            return null;
+        }
+        try {
+            if (!isPlatform && !sees(loader, location)) {
+                return null;
+            }
+            byte[] rewritten = ask("class", name, location, bytes);
+            if (rewritten.length == 0) {
+                return null;
+            }
+            if (!isPlatform) {
+                WATCHED.add(name.replace('/', '.'));
+            }
+            return rewritten;
+        } catch (IOException gone) {
+            return null;
+        }
+    }
+
+    /** Whether classes of `loader` can call the recorder. */
+    private static boolean sees(ClassLoader loader, String location) throws IOException {
+        try {
+            return !location.isEmpty() && Class.forName(Recorder.class.getName(), false, loader) == Recorder.class;
+        } catch (ClassNotFoundException hidden) {
+            tell("note", "classes of " + loader.getClass().getName() + " cannot reach the recorder, and are not watched");
+            return false;
+        }
+    }
+
+    private static void tell(Object... message) throws IOException {
+        Encoder encoder = new Encoder();
+        encoder.plain(message);
+        synchronized (LOCK) {
+            encoder.flush(out);
+        }
+    }
+
+    static byte[] ask(Object... question) throws IOException {
+        synchronized (LOCK) {
+            tell(question);
+            byte[] answer = new byte[Integer.reverseBytes(in.readInt())];
+            in.readFully(answer);
+            return answer;
+        }
+    }
+
+    /** Passes the recorder on to the processes that the program starts. */
+    public static void spawn(ProcessBuilder builder) {
+        Map<String, String> environment = builder.environment();
+        String options = environment.getOrDefault("JAVA_TOOL_OPTIONS", "");
+        if (environment.containsKey("INVARIA_CHANNEL") && !options.contains(option)) {
+            environment.put("JAVA_TOOL_OPTIONS", (options + " " + option).strip());
+        }
+    }
+
+    public static void enter(Object[] arguments, Object[] shared, int function) {
+        Strand strand = STRANDS.get();
+        long number = !strand.isBusy && isDue(function, ENTRY) ? CALLS.incrementAndGet() : 0;
+        strand.call = new Call(function, number, arguments, strand.call);
+        if (number != 0) {
+            send(strand, function, ENTRY, number, arguments, shared);
+        }
+    }
+
+    public static void exit(Object result, Object[] shared, int function, int place) {
+        Strand strand = STRANDS.get();
+        Call call = strand.call;
+        // A constructor that fails before it has called its superclass's is never closed.
+        while (call != null && call.function != function) {
+            call = call.caller;
+        }
+        if (call != null) {
+            strand.call = call.caller;
+            if (call.number != 0) {
+                Object last = place == THROW ? result.getClass().getName() : result;
+                send(strand, function, place, call.number, call.arguments, shared, new Object[] {last});
+            }
+        }
+    }
+
+    public static void loop(Object[] locals, int function, int place) {
+        Strand strand = STRANDS.get();
+        if (!strand.isBusy && isDue(function, place)) {
+            send(strand, function, place, 0, locals);
+        }
+    }
+
+    private static boolean isDue(int function, int place) {
+        if (sample == 0) {
+            return true;
+        }
+        // Threads may race on the counts, which only shifts the choice of calls.
+        long[] counts = VISITS.computeIfAbsent((long) function << 16 | -place, key -> new long[2]);
+        long visit = counts[0]++;
+        if (visit < counts[1]) {
+            return false;
+        }
+        if (visit >= sample) {
+            if (counts[1] == 0) {
+                try {
+                    tell("sampled", function);
+                } catch (IOException gone) {
+                    return false;
+                }
+            }
+            counts[1] = visit + 1 + (visit * 2654435761L >>> 16) % (2 * visit / sample);
+        }
+        return true;
+    }
+
+    /** Writes one sample at once, so that a crash loses none. */
+    private static void send(Strand strand, int function, int place, long call, Object[]... groups) {
+        strand.isBusy = true;
+        try {
+            strand.encoder.sample(function, place, call, groups);
+            synchronized (LOCK) {
+                strand.encoder.flush(out);
+            }
+        } catch (IOException | RuntimeException | LinkageError | VirtualMachineError lost) {
+            // Another thread changed a collection, the stack is full, or invaria has gone.
+        } finally {
+            strand.isBusy = false;
+        }
+    }
+}

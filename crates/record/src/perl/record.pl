@@ -1,0 +1,259 @@
+# Watches calls through the debugger's hook, which `caller` and `wantarray` do not see.
+package DB;    ## no critic (RequireFilenameMatchesPackage)
+
+use v5.36;
+no warnings;    ## no critic (ProhibitNoWarnings)
+no overloading;
+no strict 'refs';    ## no critic (ProhibitNoStrict)
+use B      ();
+use Config ();
+use Socket ();
+
+my ( $DEPTH, $MAX_ELEMENTS, $MAX_TEXT, $SAMPLE ) = split q{ }, $ENV{INVARIA_LIMITS};
+my $ADDRESS = $ENV{INVARIA_CHANNEL} // return 1;
+my ( $ENTRY, $THROW, $FIRST_EXIT ) = ( 0, 1, 2 );
+
+# The depth of an element: its fields are read, but nothing that they refer to.
+my $ELEMENT = -2;
+
+# A hash that is used as a dictionary has no end of shapes.
+my $MAX_SHAPES = 64;
+my $UNKNOWN    = q{.};
+my $NO_SIGNAL  = eval { Socket::MSG_NOSIGNAL() } // 0;
+my @LIBRARIES  = grep {length} @Config::Config{qw(privlib archlib vendorlib vendorarch sitelib sitearch scriptdir)};
+
+my ( $socket, $process, $calls, %subs, %shapes, %shape_counts, %links, %watched_packages );
+
+# The wire format is that of Python's marshal.
+sub _text ($text) { utf8::encode($text); return pack 'aV/a', 'u', $text }
+sub _tuple (@parts) { return pack( 'aV', '(', scalar @parts ) . join q{}, @parts }
+sub _integer ($number) { return pack 'aq<', 'I', $number }
+sub _texts (@texts) { return _tuple( map { _text($_) } @texts ) }
+
+# Each sample is written at once, so a crash loses none.
+sub _send ($message) {
+    if ( $process != $$ ) {
+        $process = $$;
+        undef $socket;
+        socket $socket, Socket::AF_UNIX, Socket::SOCK_STREAM, 0;
+        connect $socket, Socket::pack_sockaddr_un($ADDRESS);
+        binmode $socket;
+    }
+    while ( length $message ) {
+        my $sent = send $socket, $message, $NO_SIGNAL;
+        return if !defined $sent && $! != 4;    # EINTR
+        substr $message, 0, $sent, q{};
+    }
+    return;
+}
+
+sub _ask ( $kind, @question ) {
+    _send( _tuple( _text($kind), @question ) );
+    my $answer = q{};
+    while ( length $answer < 4 || length $answer < 4 + unpack 'V', $answer ) {
+        my $count = sysread $socket, $answer, 1 << 16, length $answer;
+        return if !$count && ( defined $count || $! != 4 );
+    }
+    utf8::decode( $answer = substr $answer, 4 );
+    return split /\n/x, $answer;
+}
+
+sub _shape ( $form, $type, @fields ) {
+    return $shapes{ join "\0", $form, $type, @fields } //= do {
+        $shape_counts{$type}++;
+        my ( $number, @kept ) = _ask( 'shape', _text($form), _text($type), _texts(@fields), _tuple() );
+        $links{$type} //= ( grep { $_ eq 'next' || $_ eq '_next' } @kept )[0];
+        [ _integer($number), @kept ];
+    };
+}
+
+# The form of a scalar on the wire. One with magic, such as a tied one, is left unread.
+sub _read ( $scalar, $depth ) {
+    my $flags = B::svref_2object($scalar)->FLAGS;
+    return $UNKNOWN if $flags & B::SVs_GMG;
+    my $value = ${$scalar};
+    return _read_reference( $value, $depth ) if $flags & B::SVf_ROK;
+    return 'N'                               if !defined $value;
+    return $value ? 'T' : 'F'                if builtin::is_bool($value);
+    return pack 'aq<', 'I', $value if $flags & B::SVf_IOK && !( $flags & B::SVf_IVisUV );
+    if ( $flags & ( B::SVf_NOK | B::SVf_IOK ) ) {
+        return $value == int $value && abs $value < 2**53 ? _integer($value) : pack 'ad<', 'g', $value;
+    }
+    return _text($value) if length $value <= $MAX_TEXT;
+    return _tuple( _shape( 'text', 'string' )->[0], _integer(0), _integer( length $value ) );
+}
+
+# Listing the keys would restart a loop over `each`.
+sub _is_listable ($hash) { return !tied %{$hash} && B::svref_2object($hash)->RITER == -1 }
+
+sub _read_reference ( $value, $depth ) {
+    my ( $type, $base ) = ( ref $value, builtin::reftype($value) );
+    my $id      = _integer( builtin::refaddr($value) );
+    my $is_open = $type eq $base || $watched_packages{$type};
+    my $inner   = $depth ? $ELEMENT : -1;
+    if ( $is_open && $base eq 'ARRAY' && $depth >= 0 && !tied @{$value} ) {
+        my @form = ( _shape( 'list', $type )->[0], $id, _integer( scalar @{$value} ) );
+        return _tuple(@form) if @{$value} > $MAX_ELEMENTS;
+        return _tuple( @form, _tuple( map { exists $value->[$_] ? _read( \$value->[$_], $inner ) : 'N' } 0 .. $#{$value} ) );
+    }
+    if ( $is_open && $base eq 'HASH' && _is_listable($value) ) {
+        if ( $type eq $base && $depth >= 0 ) {
+            my @form = ( _shape( 'map', $type )->[0], $id, _integer( scalar %{$value} ) );
+            return _tuple(@form) if %{$value} > $MAX_ELEMENTS;
+            my @keys = keys %{$value};
+            return _tuple( @form, _texts(@keys), _tuple( map { _read( \$value->{$_}, $inner ) } @keys ) );
+        }
+        if ( $type ne $base && ( $depth > 0 || $depth == $ELEMENT ) && $shape_counts{$type} < $MAX_SHAPES ) {
+            return _read_object( $value, $type, $id, $depth );
+        }
+    }
+    return _tuple( _shape( 'record', $type )->[0], $id );
+}
+
+sub _read_object ( $object, $type, $id, $depth ) {
+    my ( $shape, @kept ) = @{ _shape( 'object', $type, sort keys %{$object} ) };
+    my @form = ( $shape, $id, map { _read( \$object->{$_}, $depth > 0 ? $depth - 1 : -1 ) } @kept );
+    return _tuple(@form) if $depth < 0;
+    my $link = $links{$type} //= ( grep { !tied $object->{$_} && ref $object->{$_} eq $type } @kept )[0];
+    for my $index ( grep { $kept[$_] eq $link } 0 .. $#kept ) {
+        my ( %seen, @nodes );
+        while ( ref $object eq $type && !$seen{ builtin::refaddr($object) }++ && @nodes <= $MAX_ELEMENTS ) {
+            push @nodes, _read_reference( $object, $ELEMENT );
+            last if builtin::reftype($object) ne 'HASH' || tied %{$object} || !exists $object->{$link};
+            $object = $object->{$link};
+        }
+        push @form, _integer($index), _tuple(@nodes);
+    }
+    return _tuple(@form);
+}
+
+sub _is_own ($file) {
+    return !grep { index( $file, $_ ) >= 0 } @LIBRARIES, '/perl5/', '/perl-base/', '/share/perl/', '/etc/perl/';
+}
+
+# What invaria wants of the sub `name`, or 0. It finds the parameters in the source.
+sub _describe ($name) {
+    my $code = B::svref_2object( \&{$name} );
+    return 0 if $code->XSUB || !${ $code->START } || $code->CvFLAGS & B::CVf_LVALUE;
+    my $first = $code->START;
+    $first = $first->next while ${$first} && !$first->isa('B::COP');
+    return 0 if !${$first};
+    my ( $file, $line ) = ( $first->file, $first->line );
+
+    # The file-scoped `my` variables that it uses.
+    my ( $names, $values ) = map { [ $_->ARRAY ] } $code->PADLIST->ARRAY;
+    my %outer = map { $names->[$_]->PV => $values->[$_]->object_2svref }
+        grep { $names->[$_]->can('FLAGS') && $names->[$_]->FLAGS & B::PADNAMEt_OUTER && !( $names->[$_]->FLAGS & B::SVpad_OUR ) } 0 .. $#{$names};
+    my ( $number, $has_result, @wanted )
+        = _ask( 'sub', _text($name), _text($file), _integer($line), _is_own($file) ? 'T' : 'F', _texts( sort keys %outer ) );
+    return 0 if !defined $number;
+
+    my $package = $code->GV->STASH->NAME;
+    $watched_packages{$package} = 1;
+    my %sub = ( number => _integer($number), exit => _integer( $FIRST_EXIT + $line ), has_result => $has_result );
+    for my $wanted (@wanted) {
+        my ( $sigil, $rest ) = unpack 'aa*', $wanted;
+        if    ( $sigil eq q{=} ) { push @{ $sub{arguments} }, $rest }
+        elsif ( $sigil eq q{*} ) { $sub{rest} = $rest }
+        else {
+            my $global = "${package}::$rest";
+            push @{ $sub{shared} },
+                $outer{$wanted} // ( $sigil eq q{$} ? \${$global} : $sigil eq q{@} ? \@{$global} : \%{$global} );
+        }
+    }
+    return \%sub;
+}
+
+sub _is_due ($sub) {
+    my $call = $sub->{calls}++;
+    return 0 if $call < $sub->{due};
+    return 1 if $call < $SAMPLE;
+    _send( _tuple( _text('sampled'), $sub->{number} ) ) if !$sub->{due};
+    use integer;
+    $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % ( 2 * $call / $SAMPLE );
+    return 1;
+}
+
+# A call is [sub, number, arguments]. The arguments are copies, as the sub may shift or change them.
+sub _sample ( $call, $place, @rest ) {
+    my ( $sub, $number, @arguments ) = @{$call};
+    my @values = map { $_ ? _read( $_, $DEPTH ) : $UNKNOWN } @arguments;
+    for my $shared ( @{ $sub->{shared} } ) {
+        my $base = builtin::reftype($shared);
+        push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
+    }
+    return _send( _tuple( $sub->{number}, $place, $number, @values, @rest ) );
+}
+
+sub _copy ($scalar) { return B::svref_2object($scalar)->FLAGS & B::SVs_GMG ? undef : \( my $copy = ${$scalar} ) }
+
+sub _enter ( $sub, $given ) {
+    my @arguments = map { exists $given->[$_] ? _copy( \$given->[$_] ) : undef } @{ $sub->{arguments} };
+    if ( defined $sub->{rest} ) {
+        my @copies = map { _copy( \$given->[$_] ) } $sub->{rest} .. $#{$given};
+        push @arguments, ( grep { !$_ } @copies ) ? undef : \[ map { ${$_} } @copies ];
+    }
+    my $call = bless [ $sub, _integer( ++$calls ), @arguments ], 'DB::Call';
+    _sample( $call, _integer($ENTRY) );
+    return $call;
+}
+
+sub _leave ( $call, $results ) {
+    my $result
+        = !$results || !$call->[0]{has_result} ? $UNKNOWN
+        : @{$results} == 1                     ? _read( \$results->[0], $DEPTH )
+        :                                        _read_reference( $results, $DEPTH );
+    _sample( $call, $call->[0]{exit}, $result );
+    @{$call} = ();
+    return;
+}
+
+# A call that is dropped unfinished, inside an `eval`, has ended by an exception.
+sub DB::Call::DESTROY ($call) {
+    return if !@{$call} || !$^S || !( ref $@ || length $@ );
+    local $! = $!;
+    return _sample( $call, _integer($THROW), _text( ref $@ || 'string' ) );
+}
+
+# While the recorder is busy, a signal handler that comes in between is not watched.
+my %state;
+
+sub sub {    ## no critic (ProhibitBuiltinHomonyms, RequireArgUnpacking)
+    my ( $target, $call ) = $DB::sub;
+    if ( !ref $target && ( $subs{$target} // 1 ) && !$state{busy} ) {
+        local $state{busy} = 1;
+        my $error = 0 + $!;
+        my $sub   = $subs{$target} //= _describe($target);
+        $call = _enter( $sub, \@_ ) if $sub && ( !$SAMPLE || _is_due($sub) );
+        $! = $error;    ## no critic (RequireLocalizedPunctuationVars)
+    }
+    return &{$target} if !$call;
+
+    my @results;
+    if    (wantarray)           { @results = &{$target} }
+    elsif ( defined wantarray ) { $results[0] = &{$target} }
+    else                        { &{$target} }
+    {
+        local $state{busy} = 1;
+        my $error = 0 + $!;
+        _leave( $call, defined wantarray && \@results );
+        $! = $error;    ## no critic (RequireLocalizedPunctuationVars)
+    }
+    return wantarray ? @results : $results[0];
+}
+
+sub lsub : lvalue { return &{$DB::sub} }
+
+# A new thread needs a connection of its own.
+sub CLONE { $process = 0; return }
+
+my $hook = B::svref_2object( \&sub )->START;
+
+END {
+    if ( !( $^P & 1 ) || ${ B::svref_2object( \&{'DB::sub'} )->START } != ${$hook} ) {
+        _send( _texts( 'missed', 'another tool displaced the recorder: it took over the Perl debugger hook' ) );
+    }
+}
+
+$^P |= 1;    ## no critic (RequireLocalizedPunctuationVars)
+1;

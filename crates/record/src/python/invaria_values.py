@@ -1,0 +1,326 @@
+"""Reads values without running any of the program's code, and sends them to invaria."""
+
+import _socket
+import builtins
+import marshal
+import os
+import sys
+from _thread import RLock
+from collections import deque
+from collections.abc import Callable, Iterable
+from enum import Enum
+from itertools import count
+from types import GetSetDescriptorType, MemberDescriptorType
+from typing import Any
+
+DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, SELECTING = map(int, os.environ["INVARIA_LIMITS"].split())
+ADDRESS = os.environ["INVARIA_CHANNEL"]
+ENTRY, THROW, FIRST_EXIT = 0, 1, 2
+# An object that is used as a dictionary has no end of shapes.
+MAX_SHAPES = 64
+
+Reader = Callable[[Any, int], object]
+
+
+class Socket(_socket.socket):
+    def __del__(self) -> None:
+        """It stays open to the end, which is no cause for a warning."""
+
+
+class Channel:
+    """This process's connection. Each sample is written at once, so a crash loses none."""
+
+    flags = getattr(_socket, "MSG_NOSIGNAL", 0)
+
+    def __init__(self) -> None:
+        self.reset()
+        os.register_at_fork(after_in_child=self.reset)
+
+    def reset(self) -> None:
+        self.lock = RLock()
+        self.socket: Socket | None = None
+        self.is_asking = False
+
+    def send(self, message: tuple[object, ...]) -> Socket:
+        data = marshal.dumps(message, 2)
+        with self.lock:
+            if not self.socket:
+                self.socket = Socket(_socket.AF_UNIX)
+                self.socket.setblocking(True)
+                self.socket.connect(ADDRESS)
+            self.socket.sendall(data, self.flags)
+            return self.socket
+
+    def ask(self, *question: object) -> list[str]:
+        with self.lock:
+            if self.is_asking:
+                raise OSError("a finaliser or a signal handler came between question and answer")
+            self.is_asking = True
+            try:
+                socket, answer = self.send(question), b""
+                while len(answer) < 4 + int.from_bytes(answer[:4], "little"):
+                    if not (part := socket.recv(1 << 16)):
+                        raise OSError("invaria has gone")
+                    answer += part
+                return answer[4:].decode().splitlines()
+            finally:
+                self.is_asking = False
+
+
+channel = Channel()
+# The modules whose objects are looked into.
+watched_modules: set[str] = set()
+# By the identity of the type, since a metaclass may define its hash. The reader keeps it alive.
+readers: dict[int, Reader] = {}
+
+
+def read(value: Any, depth: int) -> object:
+    """The form of `value` on the wire. Below depth 0, a collection is not opened."""
+    kind = type(value)
+    if kind is int or value is None or kind is float or kind is bool:
+        return value
+    return (readers.get(id(kind)) or new_reader(kind))(value, depth)
+
+
+def describe(kind: type, name: str) -> Any:
+    return vars(type)[name].__get__(kind)
+
+
+def shape(form: str, kind: type, fields: Iterable[str] = ()) -> tuple[int, list[str]]:
+    number, *kept = channel.ask("shape", form, describe(kind, "__qualname__"), list(fields), [])
+    return int(number), kept
+
+
+def new_reader(kind: type) -> Reader:
+    reader = readers[id(kind)] = choose_reader(kind)
+    vars(reader)["kind"] = kind
+    return reader
+
+
+def choose_reader(kind: type) -> Reader:
+    bases = describe(kind, "__mro__")
+    members = {k: v for base in reversed(bases) for k, v in describe(base, "__dict__").items()}
+    if issubclass(kind, Enum):
+        number = shape("enum", kind)[0]
+        return lambda value, _: (number, object.__getattribute__(value, "_name_") or ...)
+    if issubclass(kind, int):
+        return lambda value, _: int.__index__(value)
+    if issubclass(kind, float):
+        return lambda value, _: float.__float__(value)
+    if issubclass(kind, str):
+        return text_reader(kind, str.__len__, str.__str__)
+    if issubclass(kind, bytes):
+        return text_reader(kind, bytes.__len__, bytes.__bytes__)
+    if issubclass(kind, bytearray):
+        return text_reader(kind, bytearray.__len__, bytearray.copy)
+    if issubclass(kind, tuple) and type(members.get("_fields")) is tuple:
+        return record_reader(kind, members["_fields"])
+    for base in list, tuple, deque, set, frozenset, dict:
+        if issubclass(kind, base):
+            return collection_reader(kind, base)
+    if describe(kind, "__module__") in watched_modules:
+        return object_reader(kind, members)
+    number = shape("record", kind)[0]
+    return lambda value, _: (number, id(value))
+
+
+def text_reader(kind: type, size: Callable[[Any], int], plain: Callable[[Any], object]) -> Reader:
+    long = shape("text", kind)[0]
+    return lambda value, _: plain(value) if size(value) <= MAX_TEXT else (long, 0, size(value))
+
+
+def read_all(values: Iterable[object], depth: int) -> list[object]:
+    return [value if type(value) is int else read(value, depth) for value in list(values)]
+
+
+def collection_reader(kind: type, base: Any) -> Reader:
+    number = shape({set: "set", frozenset: "set", dict: "map"}.get(base, "list"), kind)[0]
+
+    def reader(value: Any, depth: int) -> object:
+        if depth < 0:
+            return number, id(value)
+        size = base.__len__(value)
+        if size > MAX_ELEMENTS:
+            return number, id(value), size
+        inner = ELEMENT if depth else -1
+        if base is dict:
+            keys = read_all(dict.keys(value), -1)
+            return number, id(value), size, keys, read_all(dict.values(value), inner)
+        return number, id(value), size, read_all(base.__iter__(value), inner)
+
+    return reader
+
+
+# The depth of an element: its fields are read, but nothing that they refer to.
+ELEMENT = -2
+
+
+def record_reader(kind: type, names: tuple[str, ...]) -> Reader:
+    number, kept = shape("record", kind, names)
+    places = [names.index(name) for name in kept]
+
+    def reader(value: Any, depth: int) -> object:
+        if depth in (0, -1):
+            return number, id(value)
+        inner = max(depth - 1, -1)
+        return number, id(value), *[read(tuple.__getitem__(value, at), inner) for at in places]
+
+    return reader
+
+
+def object_reader(kind: type, members: dict[str, Any]) -> Reader:
+    slots = {k: v for k, v in members.items() if type(v) is MemberDescriptorType}
+    own = members.get("__dict__")
+    dictionary = own.__get__ if type(own) is GetSetDescriptorType else lambda _: {}
+    shapes: dict[tuple[str, ...], tuple[int, list[str]]] = {(): shape("object", kind)}
+    bare = shapes[()][0]
+    link = None
+
+    def fields_of(value: object) -> dict[str, Any]:
+        fields: dict[str, Any] = dictionary(value)
+        if slots:
+            fields = dict(fields)
+            for name, slot in slots.items():
+                try:
+                    fields[name] = slot.__get__(value)
+                except AttributeError:
+                    pass
+        return fields
+
+    def reader(value: Any, depth: int) -> object:
+        nonlocal link
+        if depth in (0, -1):
+            return bare, id(value)
+        fields = fields_of(value)
+        names = tuple(dict.keys(fields))
+        if names not in shapes:
+            if len(shapes) > MAX_SHAPES:
+                return bare, id(value)
+            shapes[names] = shape("object", kind, [name for name in names if type(name) is str])
+            link = link or next((n for n in shapes[names][1] if n.strip("_") == "next"), None)
+        number, kept = shapes[names]
+        inner = depth - 1 if depth > 0 else -1
+        form = [number, id(value)]
+        for name in kept:
+            field = dict.get(fields, name)
+            form.append(field if type(field) is int else read(field, inner))  # type: ignore[arg-type]
+            if type(field) is kind and not link:
+                link = name
+        if link in kept and depth > 0:
+            nodes: dict[int, object] = {}
+            while type(value) is kind and id(value) not in nodes and len(nodes) <= MAX_ELEMENTS:
+                nodes[id(value)] = reader(value, ELEMENT)
+                value = dict.get(fields_of(value), link)
+            return *form, kept.index(link), list(nodes.values())
+        return tuple(form)
+
+    return reader
+
+
+class Place:
+    """A function or a loop, which is watched ever more seldom once it is hot."""
+
+    def __init__(self, function: int) -> None:
+        self.function = function
+        self.visits = self.due = 0
+
+    def is_due(self) -> bool:
+        visit = self.visits
+        self.visits += 1
+        if visit < self.due:
+            return False
+        if visit >= SAMPLE:
+            if self.due == 0:
+                report("sampled", self.function)
+            self.due = visit + 1 + (visit * 2654435761 >> 16) % (2 * visit // SAMPLE)
+        return True
+
+
+class Function(Place):
+    def __init__(self, number: int, shared: list[str], last_line: int, has_calls: bool) -> None:
+        super().__init__(number)
+        self.shared = shared
+        self.last_exit = FIRST_EXIT + last_line
+        self.has_calls = has_calls
+        self.is_constructor = False
+        self.has_result = False
+        self.loops: list[Place] = []
+
+
+functions: dict[int, Function] = {}
+unknown = Function(0, [], 0, has_calls=False)
+call_numbers = count(1)
+
+
+def report(*message: object) -> None:
+    try:
+        channel.send(message)
+    except OSError:
+        pass
+
+
+def sample(function: int, place: int, call: int, values: Iterable[object], *rest: object) -> None:
+    try:
+        forms = [value if type(value) is int else read(value, DEPTH) for value in values]
+        channel.send((function, place, call, *forms, *rest))
+    except Exception:  # The stack or the memory is full, or invaria has gone.
+        pass
+
+
+readers[id(type(...))] = lambda _value, _depth: ...
+
+
+class Call:
+    """One call of a watched function, whose body stands in `with Call(number, arguments)`."""
+
+    __slots__ = "function", "arguments", "number", "scope", "exit", "result"
+
+    def __init__(self, number: int, arguments: tuple[object, ...]) -> None:
+        function = self.function = functions.get(number, unknown)
+        self.number = 0
+        if function.has_calls and (not SAMPLE or function.is_due()):
+            self.number = next(call_numbers)
+            self.arguments = arguments
+            self.exit = function.last_exit
+            self.result: object = None
+            if function.is_constructor:
+                arguments = ..., *arguments[1:]
+            if function.shared:
+                self.scope = sys._getframe(1).f_globals
+                arguments += self.shared()
+            sample(number, ENTRY, self.number, arguments)
+
+    def shared(self) -> tuple[object, ...]:
+        return tuple([self.scope.get(name, ...) for name in self.function.shared])
+
+    def __enter__(self) -> "Call":
+        return self
+
+    def returns(self, line: int, result: object) -> object:
+        self.exit = FIRST_EXIT + line
+        self.result = result
+        return result
+
+    def loop(self, index: int, values: tuple[object, ...]) -> bool:
+        function = self.function
+        if function is not unknown and (not SAMPLE or function.loops[index].is_due()):
+            sample(function.function, -1 - index, 0, values)
+        return True
+
+    def __exit__(self, kind: type | None, error: BaseException | None, _trace: object) -> None:
+        if self.number:
+            function, values = self.function, self.arguments
+            if function.shared:
+                values += self.shared()
+            if kind:
+                name = describe(kind, "__qualname__")
+                sample(function.function, THROW, self.number, values, name)
+            else:
+                values += (self.result if function.has_result else ...,)
+                sample(function.function, self.exit, self.number, values)
+            # A traceback keeps the frame, and the frame keeps this.
+            self.arguments = ()
+        self.result = None
+
+
+vars(builtins)["__invaria__"] = Call
