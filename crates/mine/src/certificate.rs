@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use invaria_logic::{Formula, Op, Term, Var};
+use invaria_base::Deadline;
+use invaria_logic::{Formula, Op, Term, Var, implies};
 use invaria_trace::Batch;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::extremes::Extremes;
+use crate::prune::{is_beyond_reals, is_fallible};
 use crate::{Scan, Truth};
 
 /// Claims that were checked on each of some rows before it was dropped.
@@ -20,7 +25,11 @@ pub struct Certificate {
 
 impl Certificate {
     /// The certificate for rows like `base`, of which `claims` hold.
-    pub fn new(claims: Vec<Formula>, base: &Batch) -> Certificate {
+    pub fn new(mut claims: Vec<Formula>, base: &Batch) -> Certificate {
+        // The extremes of variables are tracked anyway.
+        claims.retain(|claim| {
+            !matches!(claim.as_app(), Some((Op::Le | Op::Ge, [Term::Var(_), Term::Const(_)])))
+        });
         let absent = (0..).zip(&base.columns).filter(|(_, own)| own.missing.len() == base.rows);
         Certificate { claims, absent: absent.map(|(id, _)| id).collect(), partial: BTreeSet::new() }
     }
@@ -60,12 +69,77 @@ impl Certificate {
         self.absent.extend((0..width as u32).filter(|&id| images.iter().all(|var| var.id != id)));
     }
 
-    /// Whether `fact` is sure to hold on the rows that this covers.
+    /// Prepares to answer what follows from this and from the `extremes` of all the rows.
+    pub fn judge<'a>(&'a self, extremes: &'a Extremes) -> Judge<'a> {
+        let mut about: FxHashMap<Var, Vec<&Formula>> = FxHashMap::default();
+        for claim in self.claims.iter().filter(|claim| !is_beyond_reals(claim)) {
+            claim.variables().into_iter().for_each(|var| about.entry(var).or_default().push(claim));
+        }
+        Judge { certificate: self, extremes, claims: self.claims.iter().collect(), about }
+    }
+}
+
+/// Decides whether a fact is sure to hold on the rows that a certificate covers.
+pub struct Judge<'a> {
+    certificate: &'a Certificate,
+    extremes: &'a Extremes,
+    claims: FxHashSet<&'a Formula>,
+    about: FxHashMap<Var, Vec<&'a Formula>>,
+}
+
+impl Judge<'_> {
+    /// The prover's steps for one attempt.
+    const STEPS: u64 = 2000;
+
     pub fn entails(&self, fact: &Formula) -> bool {
-        let is_absent = |var: Var| self.absent.contains(&var.id);
-        let is_atomic = |op: Op| op.is_comparison() || op == Op::Near;
-        self.claims.contains(fact)
-            || fact.as_app().is_some_and(|(op, _)| is_atomic(op))
-                && fact.occurrences().any(is_absent)
+        let is_absent = |var: Var| self.certificate.absent.contains(&var.id);
+        if self.claims.contains(fact) || fact.occurrences().any(is_absent) && cannot_fail(fact, &is_absent) {
+            return true;
+        }
+        let own = fact.variables();
+        if is_beyond_reals(fact) || own.iter().any(|&var| self.extremes.has_nan(var)) {
+            return false;
+        }
+        // Equations may lead to the variables that the claims were made about.
+        let is_total = |var: &Var| !self.certificate.partial.contains(&var.id) && !self.extremes.has_nan(*var);
+        let equations = self.claims_about(&own).filter(|claim| matches!(claim, Term::App(Op::Eq, _)));
+        let mut wider = own.clone();
+        wider.extend(equations.flat_map(Term::occurrences).filter(is_total));
+        self.follows(fact, &own) || wider.len() > own.len() && self.follows(fact, &wider)
+    }
+
+    fn claims_about(&self, variables: &BTreeSet<Var>) -> impl Iterator<Item = &Formula> {
+        variables.iter().filter_map(|var| self.about.get(var)).flatten().copied().unique()
+    }
+
+    /// Whether `fact` follows from what is known of `variables` wherever it has a value.
+    fn follows(&self, fact: &Formula, variables: &BTreeSet<Var>) -> bool {
+        let has_value = |term: &Term| match term.as_var() {
+            Some(var) => var.bound_depth().is_some() || variables.contains(&var),
+            None => !is_fallible(term) || fact.subterms().any(|own| own == term),
+        };
+        let claims = self.claims_about(variables).filter(|claim| claim.subterms().all(has_value));
+        let few: Vec<_> = variables.iter().copied().take(8).collect();
+        let premises: Vec<_> = claims.cloned().chain(self.extremes.bounds(&few)).collect();
+        implies(&premises, fact, &mut Deadline::default().budget(Judge::STEPS))
+    }
+}
+
+/// Whether `formula` is true or without a value in any row that lacks the `absent` variables.
+fn cannot_fail(formula: &Formula, absent: &dyn Fn(Var) -> bool) -> bool {
+    match formula.as_app() {
+        Some((Op::Or, cases)) => cases.iter().any(|case| cannot_fail(case, absent)),
+        Some((Op::Implies, [premise, then])) => needs(premise, absent) || cannot_fail(then, absent),
+        _ => needs(formula, absent),
+    }
+}
+
+/// Whether `term` cannot be evaluated without an `absent` variable.
+fn needs(term: &Term, absent: &dyn Fn(Var) -> bool) -> bool {
+    match term {
+        Term::App(Op::And | Op::Or | Op::Implies | Op::Ite, parts) => needs(&parts[0], absent),
+        Term::App(Op::Forall | Op::Exists, parts) => parts[1..3].iter().any(|end| needs(end, absent)),
+        Term::App(_, parts) => parts.iter().any(|part| needs(part, absent)),
+        _ => term.as_var().is_some_and(absent),
     }
 }

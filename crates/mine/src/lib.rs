@@ -9,6 +9,7 @@ mod certificate;
 mod conditional;
 mod derived;
 mod evidence;
+mod extremes;
 mod family;
 mod miner;
 mod prune;

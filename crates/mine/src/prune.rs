@@ -3,15 +3,19 @@
 //! A fact says nothing about the rows in which it has no value. So it may serve as a premise only
 //! for facts that have no value there either.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Op, Term};
+use invaria_logic::{Formula, Op, Term, Value, Var};
 use invaria_trace::Batch;
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Scan;
 use crate::evidence::Candidate;
+
+/// The prover's steps for one point.
+const STEPS: u64 = 400_000;
 
 /// Whether `term` may lack a value although its variables have one.
 pub fn is_fallible(term: &Term) -> bool {
@@ -25,11 +29,45 @@ pub fn is_fallible(term: &Term) -> bool {
     }
 }
 
+/// Whether `formula` speaks of NaN or infinity, which the prover's numbers are not.
+pub fn is_beyond_reals(formula: &Formula) -> bool {
+    formula.subterms().any(|term| match term {
+        Term::Const(Value::Float(float)) => !float.get().is_finite(),
+        Term::App(Op::Ne, sides) => sides[0] == sides[1],
+        _ => false,
+    })
+}
+
+/// A set of rows, as bits. The empty set has no words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowSet(Vec<u64>);
+
+impl RowSet {
+    fn of(rows: &[u32]) -> RowSet {
+        let mut words = vec![0; rows.last().map_or(0, |last| *last as usize / 64 + 1)];
+        rows.iter().for_each(|&row| words[row as usize / 64] |= 1 << (row % 64));
+        RowSet(words)
+    }
+
+    pub fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    fn add(&mut self, other: &RowSet) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(own, more)| *own |= more);
+    }
+
+    fn is_subset(&self, other: &RowSet) -> bool {
+        self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(|(own, all)| own & !all == 0)
+    }
+}
+
 /// Knows which terms lack a value in some row of a batch.
 pub struct Gaps<'a> {
     batch: &'a Batch,
     scan: &'a Scan<'a>,
-    known: FxHashMap<Term, Vec<u32>>,
+    known: FxHashMap<Term, RowSet>,
 }
 
 impl<'a> Gaps<'a> {
@@ -38,28 +76,92 @@ impl<'a> Gaps<'a> {
     }
 
     /// The rows in which some part of `formula` has no value.
-    pub fn of(&mut self, formula: &Formula) -> BTreeSet<u32> {
-        let mut rows = BTreeSet::new();
+    pub fn of(&mut self, formula: &Formula) -> RowSet {
+        let mut rows = RowSet::default();
         for term in formula.subterms() {
-            if let Some(column) = term.as_var().and_then(|var| self.batch.columns.get(var.index()))
-            {
-                rows.extend(&column.missing);
-            } else if is_fallible(term) {
-                let gaps = self.known.entry(term.clone());
-                rows.extend(&*gaps.or_insert_with(|| self.scan.column(term).missing));
+            let column = term.as_var().and_then(|var| self.batch.columns.get(var.index()));
+            if column.is_some_and(|column| !column.missing.is_empty()) || is_fallible(term) {
+                rows.add(self.known.entry(term.clone()).or_insert_with(|| match column {
+                    Some(column) => RowSet::of(&column.missing),
+                    None => RowSet::of(&self.scan.column(term).missing),
+                }));
             }
         }
         rows
     }
 }
 
-/// Those `candidates` that neither the others nor `context` imply.
+/// Those `candidates` that neither the others nor `context` imply. The earlier ones are preferred.
 pub fn shortlist(
     mut candidates: Vec<Candidate>,
     context: &[Formula],
-    _gaps: &mut Gaps,
-    _deadline: &Deadline,
+    gaps: &mut Gaps,
+    deadline: &Deadline,
 ) -> Vec<Candidate> {
-    candidates.retain(|own| !context.contains(&own.formula));
-    candidates
+    let given: FxHashSet<_> = context.iter().collect();
+    candidates.retain(|own| !given.contains(&own.formula));
+    let mut known: Vec<_> = context.iter().filter(|own| !is_beyond_reals(own)).map(|own| (own, gaps.of(own))).collect();
+    let mut keep = vec![true; candidates.len()];
+    // Conditional facts come after the plain ones, and are no reason to drop any of those.
+    let mut layers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (at, own) in candidates.iter().enumerate().filter(|(_, own)| !is_beyond_reals(&own.formula)) {
+        let rows = gaps.of(&own.formula);
+        layers.entry((is_conditional(&own.formula), rows.len(), rows)).or_default().push(at);
+    }
+    // Even a run that was cut short should print a readable list.
+    let mut budget = if deadline.check().is_ok() { deadline.budget(STEPS) } else { Deadline::default().budget(STEPS / 20) };
+    for ((.., rows), layer) in layers {
+        let premises = known.iter().filter(|(_, own)| own.is_subset(&rows)).map(|(own, _)| *own);
+        let facts = layer.iter().map(|&at| &candidates[at].formula);
+        let all: Vec<_> = facts.chain(premises).collect();
+        for group in connected(&all) {
+            let (own, others) = group.split_at(group.partition_point(|&at| at < layer.len()));
+            if own.is_empty() || group.len() == 1 && is_about_variables(all[group[0]]) {
+                continue;
+            }
+            let formulas = |places: &[usize]| places.iter().map(|&at| all[at].clone()).collect_vec();
+            own.iter().for_each(|&at| keep[layer[at]] = false);
+            for kept in invaria_logic::shortlist(&formulas(others), &formulas(own), &mut budget) {
+                keep[layer[own[kept]]] = true;
+            }
+        }
+        known.extend(layer.iter().filter(|&&at| keep[at]).map(|&at| (&candidates[at].formula, rows.clone())));
+    }
+    candidates.into_iter().zip(keep).filter(|(_, keep)| *keep).map(|(own, _)| own).collect()
+}
+
+fn is_conditional(formula: &Formula) -> bool {
+    match formula.as_app() {
+        Some((Op::Eq, sides)) => sides.iter().any(|side| side.as_app().is_some() && side.sort() == invaria_logic::Sort::Bool),
+        Some((op, _)) => op == Op::Implies,
+        None => false,
+    }
+}
+
+/// Whether `formula` compares variables and constants, and so cannot be true by its form.
+fn is_about_variables(formula: &Formula) -> bool {
+    formula.as_app().is_none_or(|(_, parts)| parts.iter().all(|part| part.as_app().is_none()))
+}
+
+/// The numbers of `formulas`, in ascending groups that share no variable.
+fn connected(formulas: &[&Formula]) -> Vec<Vec<usize>> {
+    fn root(parents: &mut [usize], mut at: usize) -> usize {
+        while parents[at] != at {
+            parents[at] = parents[parents[at]];
+            at = parents[at];
+        }
+        at
+    }
+    let mut parents: Vec<_> = (0..formulas.len()).collect();
+    let mut first: FxHashMap<Var, usize> = FxHashMap::default();
+    for (at, formula) in formulas.iter().enumerate() {
+        for var in formula.occurrences() {
+            let other = root(&mut parents, *first.entry(var).or_insert(at));
+            let own = root(&mut parents, at);
+            parents[own.max(other)] = own.min(other);
+        }
+    }
+    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    (0..formulas.len()).for_each(|at| groups.entry(root(&mut parents, at)).or_default().push(at));
+    groups.into_values().collect()
 }

@@ -4,7 +4,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use invaria_logic::{Scope, Value};
-use invaria_trace::{Batch, Column, Values};
+use invaria_trace::{Batch, Column, Values, as_decimal};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,9 @@ pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
         parts.clear();
         match &column.values {
             Values::Words(words) => parts.extend(words.iter().map(|&word| mix(word as u64, salt))),
+            Values::Decimals { units, places } => {
+                parts.extend(units.iter().map(|&units| mix(decimal_digest(units, *places), salt)));
+            }
             Values::Floats(floats) => {
                 parts.extend(floats.iter().map(|&float| mix(digest(&float.into()), salt)));
             }
@@ -110,12 +113,20 @@ fn hash(value: impl Hash) -> u64 {
 fn digest(value: &Value) -> u64 {
     match value {
         Value::Int(int) if let Some(word) = int.to_i64() => word as u64,
+        Value::Real(real) if let Some((units, places)) = as_decimal(real) => decimal_digest(units, places),
         Value::Null => 0,
         Value::Sequence(items) => {
             items.iter().fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ digest(item))
         }
         other => hash(other),
     }
+}
+
+fn decimal_digest(mut units: i64, mut places: u32) -> u64 {
+    while places > 0 && units % 10 == 0 {
+        (units, places) = (units / 10, places - 1);
+    }
+    if places == 0 { units as u64 } else { mix(units as u64, hash(places)) }
 }
 
 /// The finaliser of SplitMix64, a bijection in which every bit affects every other.

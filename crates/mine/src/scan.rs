@@ -190,6 +190,7 @@ impl Numbers {
     fn of(column: &Column) -> Option<Numbers> {
         let lanes = match &column.values {
             Values::Words(words) => Lanes::exact(words.clone(), 1)?,
+            Values::Decimals { units, places } => Lanes::exact(units.clone(), 10i64.pow(*places))?,
             Values::Floats(floats) => Floats(floats.clone()),
             Values::General(values) => {
                 let number = |value: &Value| match value {

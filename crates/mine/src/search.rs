@@ -73,7 +73,7 @@ impl Job<'_> {
         let fact = |Candidate { formula, evidence }| Fact {
             support: match formula.as_app() {
                 Some((Op::Implies, _)) => support(&scan, rows, &formula, samples),
-                _ if gaps.of(&formula).is_empty() => samples,
+                _ if gaps.of(&formula).len() == 0 => samples,
                 _ => support(&scan, rows, &formula, samples),
             },
             confidence: evidence::confidence(evidence),

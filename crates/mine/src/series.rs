@@ -33,6 +33,11 @@ impl Series {
     pub fn new(term: Term, column: &Column) -> Series {
         let (levels, codes) = match &column.values {
             Values::Words(words) => encode(words.iter().copied(), &column.missing, Value::from),
+            Values::Decimals { units, places } => {
+                let scale = Int::new(10).pow(*places);
+                let value = |units: i64| Rat::new(units.into(), scale.clone()).into();
+                encode(units.iter().copied(), &column.missing, value)
+            }
             Values::Floats(floats) => {
                 let bits = floats.iter().map(|float| float.to_bits());
                 encode(bits, &column.missing, |bits| f64::from_bits(bits).into())

@@ -17,6 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::certificate::Certificate;
+use crate::extremes::{self, Extremes};
 use crate::rows::{self, Rows};
 use crate::search::Job;
 use crate::{Mined, Scan, Settings, Truth};
@@ -54,6 +55,8 @@ pub struct Summary {
     /// How many of those are exceptions to the last certificate.
     exceptions: usize,
     certificates: Vec<Certificate>,
+    /// Those of all the rows that were screened.
+    extremes: Extremes,
 }
 
 /// The error for two declarations of a point that give a variable different types.
@@ -78,6 +81,7 @@ impl Summary {
     pub fn new(point: Point) -> Summary {
         let empty = Rows::new(point.scope.len());
         Summary {
+            extremes: Extremes::new(point.scope.len()),
             point,
             samples: 0,
             sample: empty.clone(),
@@ -148,6 +152,7 @@ impl Summary {
     /// Keeps or drops each pending row.
     fn screen(&mut self, settings: &Settings) {
         let mut rows = std::mem::replace(&mut self.pending, Rows::new(self.point.scope.len()));
+        self.extremes.add(&self.point.scope, &rows);
         loop {
             let give_way = self.certificates.len() >= CERTIFICATES;
             let room = match self.certificates.last_mut() {
@@ -211,6 +216,7 @@ impl Summary {
             for rows in [&mut self.sample, &mut self.pending, &mut self.kept] {
                 rows.rearrange(&places, point.scope.len());
             }
+            self.extremes.rearrange(&places, point.scope.len());
             self.certificates.iter_mut().for_each(|own| own.rename(&images, point.scope.len()));
         }
         self.point = point;
@@ -226,6 +232,7 @@ impl Summary {
         self.sample.append(&other.sample);
         self.pending.append(&other.pending);
         self.kept.append(&other.kept);
+        self.extremes.merge(&self.point.scope, other.extremes);
         self.certificates.extend(other.certificates);
         self.trim();
         Ok(())
@@ -237,16 +244,18 @@ impl Summary {
         let mut all = self.sample.clone();
         all.append(&self.pending);
         all.append(&self.kept);
+        all.append(&self.extremes.rows);
         let all = all.distinct();
         if all.len() <= SAMPLE && self.certificates.is_empty() {
             return job.conclude(job.search(&all), &all, self.samples, context);
         }
         let scan = Scan::new(&all.batch);
         let fair = Vec::from_iter(0..SAMPLE.min(all.len()) as u32);
-        let mut chosen = fair.clone();
+        let mut chosen = [fair.clone(), extremes::outermost(&self.point.scope, &all)].concat();
         let mut verified = FxHashSet::default();
         let mut round = 1;
         let mut found = loop {
+            chosen = chosen.into_iter().sorted().dedup().collect();
             let mut found = job.search(&all.select(&chosen));
             let before = chosen.len();
             found.candidates.retain(|candidate| {
@@ -264,12 +273,12 @@ impl Summary {
             if chosen.len() == before || round == ROUNDS || deadline.check().is_err() {
                 break found;
             }
-            chosen = chosen.into_iter().sorted().dedup().collect();
             round += 1;
         };
-        found.candidates.retain(|candidate| {
-            self.certificates.iter().all(|certificate| certificate.entails(&candidate.formula))
-        });
+        for certificate in &self.certificates {
+            let judge = certificate.judge(&self.extremes);
+            found.candidates.retain(|candidate| judge.entails(&candidate.formula));
+        }
         job.conclude(found, &all.select(&fair), self.samples, context)
     }
 }

@@ -1,6 +1,7 @@
 //! Samples of one point, stored by column so that scans run in tight loops.
 
 use invaria_logic::Value;
+use invaria_math::{Int, Rat};
 use serde::{Deserialize, Serialize};
 
 /// The values of one variable. The slot of a missing value holds anything.
@@ -8,6 +9,13 @@ use serde::{Deserialize, Serialize};
 pub enum Values {
     /// Integers and addresses that fit in a word.
     Words(Vec<i64>),
+    /// Exact decimals: `units / 10^places`.
+    Decimals {
+        /// The digits of each number.
+        units: Vec<i64>,
+        /// How many of them follow the point, at most 18.
+        places: u32,
+    },
     /// Floating-point numbers.
     Floats(#[serde(with = "as_bits")] Vec<f64>),
     /// Anything else, and any mixture.
@@ -48,7 +56,7 @@ impl Column {
     /// The number of rows.
     pub fn len(&self) -> usize {
         match &self.values {
-            Values::Words(words) => words.len(),
+            Values::Words(words) | Values::Decimals { units: words, .. } => words.len(),
             Values::Floats(floats) => floats.len(),
             Values::General(values) => values.len(),
         }
@@ -67,6 +75,7 @@ impl Column {
     fn slot(&self, row: usize) -> Value {
         match &self.values {
             Values::Words(words) => words[row].into(),
+            Values::Decimals { units, places } => decimal(units[row], *places),
             Values::Floats(floats) => floats[row].into(),
             Values::General(values) => values[row].clone(),
         }
@@ -80,7 +89,7 @@ impl Column {
             self.missing.push(rows as u32);
         }
         match (&mut self.values, value) {
-            (Values::Words(words), None) => words.push(0),
+            (Values::Words(words) | Values::Decimals { units: words, .. }, None) => words.push(0),
             (Values::Floats(floats), None) => floats.push(0.0),
             (Values::General(values), value) => values.push(value.unwrap_or(Value::Null)),
             (Values::Words(words), Some(Value::Int(int))) if let Some(word) = int.to_i64() => {
@@ -90,11 +99,51 @@ impl Column {
             (_, Some(Value::Float(float))) if self.missing.len() == rows => {
                 self.values = Values::Floats(vec![float.get(); rows + 1]);
             }
-            (_, Some(value)) => {
-                self.values =
-                    Values::General((0..rows).map(|row| self.slot(row)).chain([value]).collect());
+            (_, Some(Value::Int(int))) if let Some(word) = int.to_i64() => self.push_decimal(word, 0),
+            (_, Some(Value::Real(real))) if let Some((units, places)) = as_decimal(&real) => {
+                self.push_decimal(units, places);
             }
+            (_, Some(value)) => self.push_general(value),
         }
+    }
+
+    /// Adds the number `units / 10^places`, where `places` is at most 18.
+    #[inline]
+    pub fn push_decimal(&mut self, units: i64, places: u32) {
+        match &mut self.values {
+            Values::Words(words) if places == 0 => words.push(units),
+            Values::Decimals { units: all, places: own }
+                if places <= *own
+                    && let Some(units) = units.checked_mul(10i64.pow(*own - places)) =>
+            {
+                all.push(units);
+            }
+            _ => self.push_longer_decimal(units, places),
+        }
+    }
+
+    #[cold]
+    fn push_longer_decimal(&mut self, units: i64, places: u32) {
+        let scaled = |all: &[i64], own: u32| {
+            let factor = 10i64.pow(places.checked_sub(own)?);
+            all.iter().map(|old| old.checked_mul(factor)).chain([Some(units)]).collect()
+        };
+        let longer = match &self.values {
+            Values::Words(words) => scaled(words, 0),
+            Values::Decimals { units, places } => scaled(units, *places),
+            _ => None,
+        };
+        match longer {
+            Some(units) => self.values = Values::Decimals { units, places },
+            None => self.push_general(decimal(units, places)),
+        }
+    }
+
+    fn push_general(&mut self, value: Value) {
+        if let Values::General(values) = &mut self.values {
+            return values.push(value);
+        }
+        self.values = Values::General((0..self.len()).map(|row| self.slot(row)).chain([value]).collect());
     }
 
     /// Adds the given `rows` of `other`.
@@ -117,10 +166,24 @@ impl Column {
             (Values::Floats(own), Values::Floats(more)) => {
                 own.extend(places.clone().map(|at| more[at]));
             }
+            (_, Values::Decimals { units, places: digits }) => {
+                places.clone().for_each(|row| self.push_decimal(units[row], *digits));
+            }
             _ => return places.for_each(|row| self.push(other.get(row))),
         }
         self.missing.extend(moved(&other.missing));
     }
+}
+
+fn decimal(units: i64, places: u32) -> Value {
+    Rat::new(units.into(), Int::new(10).pow(places)).into()
+}
+
+/// `number` as `units / 10^places`, with the fewest places, if both are small enough.
+pub fn as_decimal(number: &Rat) -> Option<(i64, u32)> {
+    let below = number.denominator().to_i64()?;
+    let places = (below.trailing_zeros()..=18).find(|&places| 10i64.pow(places) % below == 0)?;
+    Some((number.numerator().to_i64()?.checked_mul(10i64.pow(places) / below)?, places))
 }
 
 impl FromIterator<Option<Value>> for Column {

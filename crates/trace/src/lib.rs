@@ -8,7 +8,7 @@ mod point;
 mod source;
 pub mod table;
 
-pub use batch::{Batch, Column, Values};
+pub use batch::{Batch, Column, Values, as_decimal};
 pub use calls::{Calls, Link, Observer, Sample, Site, SiteId};
 pub use patterns::Patterns;
 pub use point::{Details, Parent, Point, PointId, PointKind, Role, Sink};

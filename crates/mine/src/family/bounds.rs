@@ -10,6 +10,7 @@ use multiversion::multiversion;
 
 use super::{congruence, one_of};
 use crate::evidence::{COIN, Proposals, ln};
+use crate::extremes;
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -132,7 +133,7 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
 
     // Values that come close to 0 but never cross it.
     let reach = own.levels[count / 2].to_f64().unwrap_or_default();
-    if value != 0.0 && (op == Op::Ge) == (value > 0.0) && value.abs() * 4.0 <= reach.abs() {
+    if value != 0.0 && (op == Op::Ge) == (value > 0.0) && value.abs() * 16.0 <= reach.abs() {
         found.add(variety - 2.0, || own.term.with(op, Value::from(0)));
     }
 }
@@ -145,7 +146,7 @@ impl Form<'_> {
     /// the evidence, and `sums` is room to work in.
     pub fn propose(&self, tried: f64, sums: &mut Vec<f64>, found: &mut Proposals) {
         self.sums(0, sums);
-        let (least, greatest) = extremes(sums);
+        let (least, greatest) = extremes::range(sums);
         if least < greatest && (greatest - least).is_finite() {
             self.side(1.0, greatest, tried, sums, found);
             self.side(-1.0, least, tried, sums, found);
@@ -267,21 +268,4 @@ fn add_multiple(sums: &mut [f64], factor: f64, values: &[f64]) {
 #[multiversion(targets("x86_64+avx2"))]
 fn count_above(values: &[f64], sign: f64, limit: f64) -> usize {
     values.iter().filter(|&&value| sign * value > limit).count()
-}
-
-/// The least and the greatest of `values`, skipping NaN.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn extremes(values: &[f64]) -> (f64, f64) {
-    const LANES: usize = 16;
-    let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    for block in blocks {
-        for lane in 0..LANES {
-            least[lane] = if block[lane] < least[lane] { block[lane] } else { least[lane] };
-            greatest[lane] =
-                if block[lane] > greatest[lane] { block[lane] } else { greatest[lane] };
-        }
-    }
-    let least = least.iter().chain(rest).fold(f64::INFINITY, |a, &b| if b < a { b } else { a });
-    (least, greatest.iter().chain(rest).fold(f64::NEG_INFINITY, |a, &b| if b > a { b } else { a }))
 }

@@ -4,7 +4,10 @@ mod bounds;
 mod congruence;
 mod disequality;
 mod equality;
+mod function;
 mod identity;
+mod min_max;
+mod near;
 mod one_of;
 mod power;
 
@@ -46,14 +49,20 @@ macro_rules! families {
 families! {
     /// Constants, equal variables and polynomial equalities.
     Equality "equalities" [identity::propose, equality::propose],
-    /// Intervals, octagons and wider templates.
-    Inequality "inequalities" [bounds::propose],
-    /// `x % 8 == 0` and `(x - y) % 2 == 0`.
-    Congruence "congruences" [congruence::propose],
+    /// `z == f(x, y)` for `min`, `max`, `abs`, `/`, `%`, `gcd` and the bit operations.
+    Function "functions" [function::propose],
+    /// Laws of reals that hold up to rounding.
+    Near "approximations" [near::propose],
     /// `x == 2^n` and `x == y * 2^n`, for some `n`.
     Power "powers" [power::propose],
     /// Small sets of values.
     OneOf "sets" [one_of::propose],
+    /// Intervals, octagons and wider templates.
+    Inequality "inequalities" [bounds::propose],
+    /// `z <= max(x, y)` and `z >= min(x, y)`.
+    MinMax "min-max" [min_max::propose],
+    /// `x % 8 == 0` and `(x - y) % 2 == 0`.
+    Congruence "congruences" [congruence::propose],
     /// `x != y`.
     Disequality "disequalities" [disequality::propose],
     /// The facts of the other families under a condition.

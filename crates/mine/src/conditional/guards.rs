@@ -1,0 +1,87 @@
+//! The conditions that are worth splitting on.
+
+use std::cmp::Reverse;
+
+use invaria_logic::{Formula, Sort, Term};
+use invaria_trace::{PointKind, Role};
+use itertools::Itertools;
+
+use super::threshold;
+use crate::series::Series;
+use crate::view::View;
+
+/// The most values of an enumeration.
+const MAX_CASES: usize = 8;
+/// A value of any other variable is special if one row in this many has it.
+const SPECIAL: usize = 6;
+
+/// A condition.
+pub struct Guard {
+    pub formula: Formula,
+    /// The column that it tests, about which alone it tells nothing new.
+    pub subject: Option<Term>,
+    /// Whether it was to be expected, and so needs less evidence: the user's, or on the result.
+    pub asked: bool,
+}
+
+/// The conditions, the most promising first.
+pub fn all(whole: &View) -> Vec<Guard> {
+    let both = |formula: Formula| [formula.clone(), !formula];
+    let asked = |formula| Guard { formula, subject: None, asked: true };
+    let mut guards: Vec<_> = given(whole).flat_map(both).map(asked).collect();
+
+    let point = whole.table.job.point;
+    let role = |own: &Series| own.term.as_var().map(|var| point.details(var).role);
+    let partial = whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
+    let columns = whole.varying().map(|(own, _)| own).chain(partial);
+    let is_result = |own: &Series| {
+        role(own) == Some(Role::Return)
+            || own.term.as_var().is_some_and(|var| point.scope.name(var) == "return")
+    };
+    // A result that equals a variable is no leader, but says more than the variable does.
+    let results = whole.columns.iter().filter(|own| is_result(own) && own.levels.len() > 1);
+    for own in results.chain(columns).sorted_by_key(|own| (!is_result(own), own.levels.len())) {
+        // The state of a program has many variables with few values, and few of them are modes.
+        let is_mode = point.kind == PointKind::Plain
+            || is_result(own)
+            || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)));
+        if is_mode {
+            let guard = |formula| Guard { formula, subject: Some(own.term.clone()), asked: is_result(own) };
+            guards.extend(cases(own).into_iter().map(guard));
+        }
+    }
+    if point.kind == PointKind::Plain {
+        guards.extend(threshold::breaks(whole));
+    }
+    guards
+}
+
+/// The user's conditions, as far as the point has their names.
+fn given(whole: &View) -> impl Iterator<Item = Formula> {
+    let job = whole.table.job;
+    let parsed = job.settings.conditions.iter().filter_map(|text| job.point.scope.parse(text).ok());
+    parsed.filter(|formula| formula.sort() == Sort::Bool)
+}
+
+/// The cases of a flag or an enumeration; or a special value and the others.
+fn cases(own: &Series) -> Vec<Formula> {
+    let rows = own.counts.iter().sum::<u32>() as usize;
+    let either = |level| vec![own.equals(level), !own.equals(level)];
+    match own.sort {
+        Sort::Bool => either(&true.into()),
+        Sort::Pointer if own.levels.iter().any(|level| level.to_rat().is_some_and(|r| r.is_zero())) => {
+            either(&0.into())
+        }
+        Sort::Int | Sort::Real | Sort::String => {
+            if own.levels.len() <= MAX_CASES.min(rows / 4).max(2) {
+                return own.levels.iter().map(|level| own.equals(level)).collect();
+            }
+            let commonest = own.levels.iter().zip(&own.counts).sorted_by_key(|own| Reverse(own.1));
+            let special = commonest.take_while(|&(_, &count)| {
+                count as usize * SPECIAL >= rows && count as usize * own.levels.len() >= 3 * rows
+            });
+            special.flat_map(|(level, _)| either(level)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
