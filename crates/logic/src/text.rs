@@ -72,9 +72,9 @@ impl Printer<'_> {
             (Op::PowerOf, [_, _, start]) if *start == Term::int(1) => call(&parts[..2]),
             // C's `%` agrees with `mod` only on whether the remainder is zero.
             (Op::Eq | Op::Ne, [Term::App(Op::Mod, inner), residue])
-                if let (Some(residue), Some(modulus)) = (residue.as_int(), inner[1].as_int())
+                if let Some(residue) = residue.as_int()
                     && !residue.is_negative()
-                    && residue < modulus =>
+                    && (residue.is_zero() || inner[1].as_int().is_some_and(|m| residue < m)) =>
             {
                 let rest = (inner[0].clone() - residue.clone()).with(Op::Rem, &inner[1]);
                 self.print(&rest.with(op, 0))

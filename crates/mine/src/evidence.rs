@@ -3,7 +3,9 @@
 //! Evidence is minus the natural logarithm of that probability. So independent observations add
 //! up, and having tried `n` formulas of the same shape takes `ln(n)` away.
 
-use invaria_logic::Formula;
+use std::collections::BTreeSet;
+
+use invaria_logic::{Formula, Op, Var};
 
 use crate::Settings;
 
@@ -63,6 +65,13 @@ impl Proposals {
     /// Whether a fact with so much evidence would be kept.
     pub fn wants(&self, evidence: f64) -> bool {
         evidence >= self.least
+    }
+
+    /// The variables of each equation so far that relates several.
+    pub fn equations(&self) -> Vec<BTreeSet<Var>> {
+        let formulas = self.candidates.iter().map(|own| &own.formula);
+        let equations = formulas.filter(|own| matches!(own, Formula::App(Op::Eq, _)));
+        equations.map(Formula::variables).filter(|variables| variables.len() > 1).collect()
     }
 
     /// Adds a formula that holds in every row of the view. It is built only if it is wanted.

@@ -10,6 +10,7 @@ use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use crate::rows::Rows;
+use crate::series::is_close;
 
 /// How many distinct rows are kept at an extreme, to show whether they pile up there.
 const PILE: usize = 12;
@@ -148,10 +149,10 @@ pub fn outermost(scope: &Scope, rows: &Rows) -> Vec<u32> {
         let floats = floats(column);
         let (least, greatest) = range(&floats);
         for (end, outwards) in [(least, Ordering::Less), (greatest, Ordering::Greater)] {
-            let mut ties = floats.iter().positions(|&own| own == end);
             if end.abs() < EXACT && matches!(column.values, Values::Words(_)) {
-                keep_lowest(&mut ties);
+                keep_lowest(&mut floats.iter().positions(|&own| own == end));
             } else {
+                let ties = floats.iter().positions(|&own| is_close(own, end));
                 let exact = ties.filter_map(|row| Some((row, column.get(row)?)));
                 let ends = exact.max_set_by(|a, b| {
                     if outwards.is_gt() { order(&a.1, &b.1) } else { order(&b.1, &a.1) }

@@ -48,7 +48,11 @@ impl Job<'_> {
         let mut seen = FxHashSet::default();
         found.candidates.retain_mut(|Candidate { formula, evidence }| {
             *evidence = discounted(&table, formula, *evidence);
-            *evidence >= least && formula.as_bool().is_none() && seen.insert(formula.clone())
+            *evidence >= least
+                && formula.as_bool().is_none()
+                && seen.insert(formula.clone())
+                // Families reason with shortcuts. What is shown to people is evaluated as it reads.
+                && (!wanted || table.holds(formula))
         });
         found
     }

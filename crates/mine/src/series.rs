@@ -134,6 +134,11 @@ fn as_float(value: &Value) -> Option<f64> {
     if *value == Value::Null { Some(0.0) } else { value.to_f64().filter(|float| !float.is_nan()) }
 }
 
+/// Whether two doubles are so close that the exact numbers behind them may be in either order.
+pub fn is_close(x: f64, y: f64) -> bool {
+    x == y || (x - y).abs() < 1e-14 * x.abs().min(y.abs())
+}
+
 /// The distinct values in order, and the number of each item among them.
 fn encode<T: Hash + Eq + Copy>(
     items: impl ExactSizeIterator<Item = T>,
@@ -156,7 +161,8 @@ fn encode<T: Hash + Eq + Copy>(
     let mut codes: Vec<u32> = (0u32..).zip(items).map(&mut code).collect();
 
     let order = |a: &(Option<f64>, Value, u32), b: &(Option<f64>, Value, u32)| match (a.0, b.0) {
-        (Some(x), Some(y)) => x.total_cmp(&y).then_with(|| a.1.to_rat().cmp(&b.1.to_rat())),
+        (Some(x), Some(y)) if is_close(x, y) => a.1.to_rat().cmp(&b.1.to_rat()),
+        (Some(x), Some(y)) => x.total_cmp(&y),
         (None, None) => a.1.cmp(&b.1),
         (x, y) => x.is_some().cmp(&y.is_some()),
     };

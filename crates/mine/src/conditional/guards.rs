@@ -7,6 +7,7 @@ use invaria_trace::{PointKind, Role};
 use itertools::Itertools;
 
 use super::threshold;
+use crate::evidence::Proposals;
 use crate::series::Series;
 use crate::view::View;
 
@@ -20,14 +21,24 @@ pub struct Guard {
     pub formula: Formula,
     /// The column that it tests, about which alone it tells nothing new.
     pub subject: Option<Term>,
-    /// Whether it was to be expected, and so needs less evidence: the user's, or on the result.
-    pub asked: bool,
+    pub origin: Origin,
 }
 
-/// The conditions, the most promising first.
-pub fn all(whole: &View) -> Vec<Guard> {
+/// Where a condition comes from. The less reason there was to try it, the more it must show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// The user gave it, or it is about the result.
+    Asked,
+    /// A case of a flag or an enumeration.
+    Mode,
+    /// A common value of a number, or a threshold.
+    Guessed,
+}
+
+/// The conditions, the most promising first, given what was `found` without any.
+pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
     let both = |formula: Formula| [formula.clone(), !formula];
-    let asked = |formula| Guard { formula, subject: None, asked: true };
+    let asked = |formula| Guard { formula, subject: None, origin: Origin::Asked };
     let mut guards: Vec<_> = given(whole).flat_map(both).map(asked).collect();
 
     let point = whole.table.job.point;
@@ -46,14 +57,27 @@ pub fn all(whole: &View) -> Vec<Guard> {
             || is_result(own)
             || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)));
         if is_mode {
-            let guard = |formula| Guard { formula, subject: Some(own.term.clone()), asked: is_result(own) };
+            let origin = match own.sort {
+                _ if is_result(own) => Origin::Asked,
+                Sort::Int | Sort::Real if !is_enumeration(own) || own.levels.len() > 4 => Origin::Guessed,
+                _ => Origin::Mode,
+            };
+            let guard = |formula| Guard { formula, subject: Some(own.term.clone()), origin };
             guards.extend(cases(own).into_iter().map(guard));
         }
     }
+    // A number that takes part in an equation is a quantity. Its cases would be instances of that.
+    let equations = found.equations();
+    let is_quantity = |term: &Term| term.occurrences().any(|var| equations.iter().any(|own| own.contains(&var)));
+    guards.retain(|own| own.origin != Origin::Guessed || !own.subject.as_ref().is_some_and(is_quantity));
     if point.kind == PointKind::Plain {
         guards.extend(threshold::breaks(whole));
     }
     guards
+}
+
+fn is_enumeration(own: &Series) -> bool {
+    own.levels.len() <= MAX_CASES.min(own.counts.iter().sum::<u32>() as usize / 4).max(2)
 }
 
 /// The user's conditions, as far as the point has their names.
@@ -73,7 +97,7 @@ fn cases(own: &Series) -> Vec<Formula> {
             either(&0.into())
         }
         Sort::Int | Sort::Real | Sort::String => {
-            if own.levels.len() <= MAX_CASES.min(rows / 4).max(2) {
+            if is_enumeration(own) {
                 return own.levels.iter().map(|level| own.equals(level)).collect();
             }
             let commonest = own.levels.iter().zip(&own.counts).sorted_by_key(|own| Reverse(own.1));

@@ -7,11 +7,11 @@ use invaria_logic::{Formula, Op, Term};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use self::guards::Guard;
-use crate::Truth;
+use self::guards::{Guard, Origin};
 use crate::evidence::{self, Candidate, Proposals, ln};
 use crate::series::Series;
 use crate::view::View;
+use crate::{Family, Truth};
 
 /// The work allowed at one point, in rows times pairs of columns.
 const MAX_WORK: usize = 60_000_000;
@@ -20,37 +20,32 @@ const MAX_GUARDS: usize = 48;
 /// What a fact gains in evidence by holding exactly when its condition does.
 const EQUIVALENCE: f64 = 3.0;
 
+/// The most facts under a condition that nobody asked for.
+const MAX_FACTS: usize = 8;
+
 /// Adds the conditional facts to those `found` on the `whole` table.
 pub fn search(whole: &View, found: &mut Proposals) {
     let table = whole.table;
     let least = found.least.max(evidence::required(table.job.settings));
-    let mut conditional = Proposals::new(least);
     let mut seen = FxHashSet::default();
-    let guards = guards::all(whole).into_iter().filter_map(|guard| {
+    let splits = guards::all(whole, found).into_iter().filter_map(|guard| {
         let truths = table.scan.truth(&guard.formula);
-        let splits = truths.contains(&Truth::True) && truths.iter().any(|own| *own != Truth::True);
-        let rows: Vec<_> = truths.iter().positions(|own| *own == Truth::True).map(|at| at as u32).collect();
-        (splits && seen.insert(rows.clone())).then_some((guard, truths, rows))
+        let divides = truths.contains(&Truth::True) && truths.contains(&Truth::False);
+        (divides && seen.insert(truths.clone())).then_some(Split { whole, guard, truths })
     });
-    let guards: Vec<_> = guards.collect();
-    let tried = ln(guards.len() * table.columns.len());
+    let splits: Vec<_> = splits.collect();
+    let tried = ln(splits.len() * table.columns.len());
     let mut work = 0;
-    for (number, (guard, truths, rows)) in guards.iter().enumerate() {
-        if table.job.deadline.check().is_err() {
-            break;
-        } else if !guard.asked && (number >= MAX_GUARDS || work > MAX_WORK) {
-            found.notes.push(format!("{number} of {} conditions were tried", guards.len()));
+    for (number, split) in splits.iter().enumerate().take_while(|_| table.job.deadline.check().is_ok()) {
+        if split.guard.origin != Origin::Asked && (number >= MAX_GUARDS || work > MAX_WORK) {
+            found.notes.push(format!("{number} of {} conditions were tried", splits.len()));
             break;
         }
-        let view = restrict(whole, rows.clone());
-        work += rows.len() * view.columns.len().pow(2);
-        let split = Split { whole, guard, truths, tried: if guard.asked { tried / 2.0 } else { tried } };
-        threshold::separations(whole, &view, guard, split.tried, &mut conditional);
-        let mut inside = Proposals::new(least - EQUIVALENCE);
-        table.job.settings.families.propose(&view, &mut inside);
-        inside.candidates.into_iter().for_each(|fact| split.propose(fact, &mut conditional));
+        let rows = split.truths.iter().positions(|own| *own == Truth::True);
+        let view = restrict(whole, rows.map(|row| row as u32).collect());
+        work += view.len() * view.columns.len().pow(2);
+        found.candidates.extend(split.search(&view, least, tried));
     }
-    found.candidates.append(&mut conditional.candidates);
 }
 
 /// The view of some `rows`, with the columns that vary in the `whole` table and have values there.
@@ -64,21 +59,39 @@ fn restrict<'a>(whole: &'a View, rows: Vec<u32>) -> View<'a> {
 /// The rows of a table, divided by a condition.
 struct Split<'a> {
     whole: &'a View<'a>,
-    guard: &'a Guard,
-    truths: &'a [Truth],
-    /// What the number of conditions and facts takes away from the evidence.
-    tried: f64,
+    guard: Guard,
+    truths: Vec<Truth>,
 }
 
 impl Split<'_> {
-    /// Proposes a `fact` of the rows that meet the condition, if that has something to do with it.
-    fn propose(&self, fact: Candidate, found: &mut Proposals) {
-        let condition = &self.guard.formula;
-        if self.guard.subject.as_ref().is_some_and(|own| is_only_about(&fact.formula, own)) {
-            return;
+    /// The facts of the rows `inside` that have to do with the condition. `tried` is what the
+    /// number of conditions and columns takes away from the evidence.
+    fn search(&self, inside: &View, least: f64, tried: f64) -> Vec<Candidate> {
+        use Family::*;
+        let families = self.whole.table.job.settings.families;
+        let (families, tried, limit) = match self.guard.origin {
+            Origin::Asked => (families, tried / 2.0, usize::MAX),
+            Origin::Mode => (families.without([Power, Disequality]), tried, MAX_FACTS),
+            Origin::Guessed => (families.among([Equality, Near]), 2.0 * tried, MAX_FACTS),
+        };
+        let mut found = Proposals::new(least);
+        threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
+        let mut facts = Proposals::new(least - EQUIVALENCE);
+        families.propose(inside, &mut facts);
+        let is_circular = |fact: &Formula| self.guard.subject.as_ref().is_some_and(|own| is_only_about(fact, own));
+        for fact in facts.candidates.into_iter().filter(|fact| !is_circular(&fact.formula)) {
+            if self.guard.origin != Origin::Guessed || is_definition(&fact.formula) {
+                self.propose(fact, tried, &mut found);
+            }
         }
+        found.candidates.truncate(limit);
+        found.candidates
+    }
+
+    fn propose(&self, fact: Candidate, tried: f64, found: &mut Proposals) {
+        let condition = &self.guard.formula;
         let (mut inside, mut holding, mut breaking) = (0, 0, 0);
-        for (own, met) in self.whole.table.scan.truth(&fact.formula).into_iter().zip(self.truths) {
+        for (own, met) in self.whole.table.scan.truth(&fact.formula).into_iter().zip(&self.truths) {
             match (met, own) {
                 (Truth::True, _) => inside += 1,
                 (Truth::False, Truth::True) => holding += 1,
@@ -89,13 +102,25 @@ impl Split<'_> {
         // Fisher's exact test: how likely is it that all the breaking rows fall outside?
         let related = evidence::of_arrangement(&[inside + holding, breaking])
             - evidence::of_arrangement(&[holding, breaking])
-            - self.tried;
+            - tried;
         if breaking > 0 && holding == 0 {
             let evidence = related.min(fact.evidence + EQUIVALENCE);
             found.add(evidence, || equivalence(condition, &fact.formula));
         } else if breaking > 0 {
+            // A relation that is true of most other rows too is probably true of these by luck.
+            let is_plain = self.guard.origin == Origin::Asked || is_definition(&fact.formula);
+            let related = if is_plain || breaking >= holding { related } else { related / 4.0 };
             found.add(related.min(fact.evidence), || condition.with(Op::Implies, &fact.formula));
         }
+    }
+}
+
+/// Whether `formula` gives the value of a variable.
+fn is_definition(formula: &Formula) -> bool {
+    let is_variable = |term: &Term| term.as_var().is_some();
+    match formula.as_app() {
+        Some((Op::Eq | Op::Near | Op::Not, parts)) => is_variable(&parts[0]),
+        _ => is_variable(formula),
     }
 }
 

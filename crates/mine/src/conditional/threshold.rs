@@ -3,17 +3,20 @@
 use invaria_logic::{Formula, Op, Term, Value};
 use itertools::Itertools;
 
-use super::guards::Guard;
-use super::restrict;
+use super::guards::{Guard, Origin};
+use super::{is_definition, restrict};
 use crate::evidence::{self, Proposals};
 use crate::series::Series;
 use crate::view::View;
-use crate::{Families, Family, Truth};
+use crate::{Family, Truth};
 
 /// The most numbers at a point whose laws are searched for breaks.
 const MAX_NUMBERS: usize = 16;
 /// The rows past a threshold, of which most must break a law for it to end there.
 const CLIFF: usize = 12;
+
+/// The values of a number that must lie on each side of a threshold.
+const MARGIN: usize = 5;
 
 /// Proposes `x > 20 ==> guard` for each number `x` of which the rows `inside` are an interval.
 pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found: &mut Proposals) {
@@ -46,24 +49,24 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
         return Vec::new();
     }
     let settings = whole.table.job.settings;
-    let families = [Family::Equality, Family::Near].into_iter();
-    let families = Families::only(families.filter(|&own| settings.families.contains(own)));
+    let families = settings.families.among([Family::Equality, Family::Near]);
     let mut guards = Vec::new();
-    for own in numbers.into_iter().filter(|own| own.levels.len() > 8) {
+    for own in numbers.into_iter().filter(|own| own.levels.len() > 2 * MARGIN) {
         let code = |row: &u32| own.codes[*row as usize] as usize;
         let ascending: Vec<u32> = whole.rows.iter().copied().sorted_by_key(code).collect();
         for order in [ascending.iter().rev().copied().collect(), ascending] {
             let mut laws = Proposals::new(evidence::required(settings));
             families.propose(&restrict(whole, order[..tail].iter().copied().sorted().collect()), &mut laws);
             // A variable that is constant there gets a condition of its own.
-            for law in laws.candidates.iter().filter(|law| law.formula.variables().len() > 1) {
+            for law in laws.candidates.iter().filter(|law| is_definition(&law.formula) && law.formula.variables().len() > 1) {
                 let truths = whole.table.scan.truth(&law.formula);
                 let breaks = |row: &&u32| truths[**row as usize] == Truth::False;
                 let Some(first) = order.iter().position(|row| breaks(&row)) else { continue };
                 let (before, after) = (code(&order[first.max(1) - 1]), code(&order[first]));
-                if before != after && order[first..].iter().take(CLIFF).filter(breaks).count() >= CLIFF - 2 {
+                let is_inside = |code: usize| (MARGIN..own.levels.len() - MARGIN).contains(&code);
+                if before != after && is_inside(before) && order[first..].iter().take(CLIFF).filter(breaks).count() >= CLIFF - 2 {
                     let sides = [at_most(own, before.min(after)), at_least(own, before.max(after))];
-                    let guard = |formula| Guard { formula, subject: Some(own.term.clone()), asked: false };
+                    let guard = |formula| Guard { formula, subject: Some(own.term.clone()), origin: Origin::Guessed };
                     guards.extend(sides.map(guard));
                 }
             }

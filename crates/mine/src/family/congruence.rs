@@ -4,7 +4,7 @@ use invaria_logic::{Formula, Op, Term, Value};
 use invaria_math::Int;
 use rustc_hash::FxHashMap;
 
-use crate::evidence::{Proposals, ln};
+use crate::evidence::{Candidate, Proposals, ln};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -13,7 +13,11 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let steps: FxHashMap<&Term, Int> = whole.map(|own| (&own.term, step(own))).collect();
     for own in view.singles(Series::is_whole) {
         let step = &steps[&own.term];
-        if !step.is_one() && own.levels.len() > 2 {
+        let is_power = |known: &Candidate| {
+            matches!(known.formula.as_app(), Some((Op::PowerOf, [_, x, Term::Const(_)])) if *x == own.term)
+        };
+        let is_news = || view.is_guessing() || !found.candidates.iter().any(is_power);
+        if !step.is_one() && own.levels.len() > 2 && is_news() {
             let formula = || congruent(own.term.clone(), own.int(0), step);
             found.add(evidence(step, own.levels.len() - 1), formula);
         }

@@ -6,7 +6,7 @@ use invaria_math::Int;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::evidence::{COIN, Proposals, ln};
+use crate::evidence::{COIN, Candidate, Proposals, ln};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -38,6 +38,20 @@ pub fn propose(view: &View, found: &mut Proposals) {
     if view.len() < 2 * KEY {
         return;
     }
+    let mut functions = Proposals::new(found.least);
+    of_words(view, &mut functions);
+    extremes_of_reals(view, &mut functions);
+    // `b == a*y` says more than `a == b / y` and `b % a == 0`.
+    let laws = found.equations();
+    let is_news = |own: &Candidate| {
+        let variables = own.formula.variables();
+        let is_choice = own.formula.subterms().any(|term| matches!(term, Term::App(Op::Min | Op::Max | Op::Abs, _)));
+        is_choice || !laws.iter().any(|law| variables.is_subset(law) && law.len() <= 3)
+    };
+    found.candidates.extend(functions.candidates.into_iter().filter(is_news));
+}
+
+fn of_words(view: &View, found: &mut Proposals) {
     let words = |(series, _): (&'_ Series, _)| {
         let levels = series.levels.iter().map(|level| level.as_int()?.to_i64());
         let levels: Vec<_> = series.is_whole().then(|| levels.collect::<Option<_>>())??;
@@ -70,7 +84,6 @@ pub fn propose(view: &View, found: &mut Proposals) {
             }
         }
     }
-    extremes_of_reals(view, found);
 }
 
 /// The evidence for `z == x op y`, if it holds. Rows in which `z` is merely an operand, or 0, show

@@ -94,6 +94,11 @@ impl Families {
         Families(families.into_iter().fold(0, |bits, family| bits | 1 << family as u8))
     }
 
+    /// Those of `families` that are in this.
+    pub fn among(self, families: impl IntoIterator<Item = Family>) -> Families {
+        Families(self.0 & Families::only(families).0)
+    }
+
     /// This without those.
     pub fn without(self, families: impl IntoIterator<Item = Family>) -> Families {
         Families(self.0 & !Families::only(families).0)

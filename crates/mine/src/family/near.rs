@@ -3,8 +3,6 @@
 //! Terms are chosen one at a time by orthogonal least squares (Chen, Billings and Luo, 1989). A fit
 //! is a law only if what it leaves is no more than the rounding of its columns explains.
 
-use std::collections::BTreeSet;
-
 use invaria_logic::{Atoms, Op, Sort, Term, Value};
 use invaria_math::{Monomial, Poly, Rat};
 use itertools::Itertools;
@@ -28,9 +26,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
     if view.is_guessing() || view.len() < 6 || columns.iter().all(|own| own.sort != Sort::Real) {
         return;
     }
-    let is_equation = |formula: &&Term| matches!(formula, Term::App(Op::Eq, _));
-    let exact = found.candidates.iter().map(|own| &own.formula).filter(is_equation);
-    let exact: Vec<BTreeSet<_>> = exact.map(Term::variables).collect();
+    let exact = found.equations();
     let fitter = Fitter::new(view, &columns);
     let mut free = vec![true; columns.len()];
     for target in (0..columns.len()).rev() {
@@ -42,8 +38,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
         let atoms: Atoms = columns.iter().map(|own| own.term.clone()).collect();
         let sides = [columns[target].term.clone(), atoms.term(&law)];
         let near = Term::app(Op::Near, sides.into_iter().chain([Term::real(tolerance)]));
-        let is_known = exact.iter().any(|own| own.len() > 1 && *own == near.variables());
-        if !is_known && found.wants(evidence) && view.holds(&near) {
+        if !exact.contains(&near.variables()) && found.wants(evidence) && view.holds(&near) {
             found.add(evidence, || near);
         }
     }
