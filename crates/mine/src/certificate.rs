@@ -93,7 +93,9 @@ impl Judge<'_> {
 
     pub fn entails(&self, fact: &Formula) -> bool {
         let is_absent = |var: Var| self.certificate.absent.contains(&var.id);
-        if self.claims.contains(fact) || fact.occurrences().any(is_absent) && cannot_fail(fact, &is_absent) {
+        if self.claims.contains(fact)
+            || fact.occurrences().any(is_absent) && cannot_fail(fact, &is_absent)
+        {
             return true;
         }
         let own = fact.variables();
@@ -101,8 +103,10 @@ impl Judge<'_> {
             return false;
         }
         // Equations may lead to the variables that the claims were made about.
-        let is_total = |var: &Var| !self.certificate.partial.contains(&var.id) && !self.extremes.has_nan(*var);
-        let equations = self.claims_about(&own).filter(|claim| matches!(claim, Term::App(Op::Eq, _)));
+        let is_total =
+            |var: &Var| !self.certificate.partial.contains(&var.id) && !self.extremes.has_nan(*var);
+        let equations =
+            self.claims_about(&own).filter(|claim| matches!(claim, Term::App(Op::Eq, _)));
         let mut wider = own.clone();
         wider.extend(equations.flat_map(Term::occurrences).filter(is_total));
         self.follows(fact, &own) || wider.len() > own.len() && self.follows(fact, &wider)
@@ -138,7 +142,9 @@ fn cannot_fail(formula: &Formula, absent: &dyn Fn(Var) -> bool) -> bool {
 fn needs(term: &Term, absent: &dyn Fn(Var) -> bool) -> bool {
     match term {
         Term::App(Op::And | Op::Or | Op::Implies | Op::Ite, parts) => needs(&parts[0], absent),
-        Term::App(Op::Forall | Op::Exists, parts) => parts[1..3].iter().any(|end| needs(end, absent)),
+        Term::App(Op::Forall | Op::Exists, parts) => {
+            parts[1..3].iter().any(|end| needs(end, absent))
+        }
         Term::App(_, parts) => parts.iter().any(|part| needs(part, absent)),
         _ => term.as_var().is_some_and(absent),
     }

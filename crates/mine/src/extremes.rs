@@ -81,9 +81,11 @@ impl Extremes {
     pub fn rearrange(&mut self, places: &[usize], width: usize) {
         self.rows.rearrange(places, width);
         if !self.pairs.is_empty() {
-            let old = (0..width.min(MAX_PAIRED)).map(|new| places.iter().position(|&own| own == new));
+            let old =
+                (0..width.min(MAX_PAIRED)).map(|new| places.iter().position(|&own| own == new));
             let old: Vec<_> = old.collect();
-            let moved = |a: usize, b: usize| old[a].zip(old[b]).map_or(EMPTY, |(a, b)| self.pair(a, b));
+            let moved =
+                |a: usize, b: usize| old[a].zip(old[b]).map_or(EMPTY, |(a, b)| self.pair(a, b));
             self.pairs = (0..old.len()).map(|a| (0..a).map(|b| moved(a, b)).collect()).collect();
         }
     }
@@ -118,7 +120,8 @@ impl Extremes {
         }
         for (&a, &b) in numbers.tuple_combinations() {
             let (sum, difference) = (Term::from(a) + b, Term::from(a) - b);
-            let sides = [(&sum, Op::Ge), (&sum, Op::Le), (&difference, Op::Ge), (&difference, Op::Le)];
+            let sides =
+                [(&sum, Op::Ge), (&sum, Op::Le), (&difference, Op::Ge), (&difference, Op::Le)];
             let ends = sides.into_iter().zip(self.pair(a.index(), b.index()));
             let finite = ends.filter(|(_, end)| ![i64::MIN, i64::MAX].contains(end));
             bounds.extend(finite.map(|((term, op), end)| term.with(op, end)));
@@ -180,7 +183,9 @@ fn floats(column: &Column) -> Vec<f64> {
             units.iter().map(|&units| units as f64 / 10i64.pow(*places) as f64).collect()
         }
         Values::Floats(floats) => floats.clone(),
-        Values::General(values) => values.iter().map(|own| own.to_f64().unwrap_or(f64::NAN)).collect(),
+        Values::General(values) => {
+            values.iter().map(|own| own.to_f64().unwrap_or(f64::NAN)).collect()
+        }
     };
     column.missing.iter().for_each(|&row| floats[row as usize] = f64::NAN);
     floats

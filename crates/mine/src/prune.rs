@@ -59,7 +59,8 @@ impl RowSet {
     }
 
     fn is_subset(&self, other: &RowSet) -> bool {
-        self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(|(own, all)| own & !all == 0)
+        self.0.len() <= other.0.len()
+            && self.0.iter().zip(&other.0).all(|(own, all)| own & !all == 0)
     }
 }
 
@@ -100,16 +101,22 @@ pub fn shortlist(
 ) -> Vec<Candidate> {
     let given: FxHashSet<_> = context.iter().collect();
     candidates.retain(|own| !given.contains(&own.formula));
-    let mut known: Vec<_> = context.iter().filter(|own| !is_beyond_reals(own)).map(|own| (own, gaps.of(own))).collect();
+    let mut known: Vec<_> =
+        context.iter().filter(|own| !is_beyond_reals(own)).map(|own| (own, gaps.of(own))).collect();
     let mut keep = vec![true; candidates.len()];
     // Conditional facts come after the plain ones, and are no reason to drop any of those.
     let mut layers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (at, own) in candidates.iter().enumerate().filter(|(_, own)| !is_beyond_reals(&own.formula)) {
+    for (at, own) in candidates.iter().enumerate().filter(|(_, own)| !is_beyond_reals(&own.formula))
+    {
         let rows = gaps.of(&own.formula);
         layers.entry((is_conditional(&own.formula), rows.len(), rows)).or_default().push(at);
     }
     // Even a run that was cut short should print a readable list.
-    let mut budget = if deadline.check().is_ok() { deadline.budget(STEPS) } else { Deadline::default().budget(STEPS / 20) };
+    let mut budget = if deadline.check().is_ok() {
+        deadline.budget(STEPS)
+    } else {
+        Deadline::default().budget(STEPS / 20)
+    };
     for ((.., rows), layer) in layers {
         let premises = known.iter().filter(|(_, own)| own.is_subset(&rows)).map(|(own, _)| *own);
         let facts = layer.iter().map(|&at| &candidates[at].formula);
@@ -119,20 +126,25 @@ pub fn shortlist(
             if own.is_empty() || group.len() == 1 && is_about_variables(all[group[0]]) {
                 continue;
             }
-            let formulas = |places: &[usize]| places.iter().map(|&at| all[at].clone()).collect_vec();
+            let formulas =
+                |places: &[usize]| places.iter().map(|&at| all[at].clone()).collect_vec();
             own.iter().for_each(|&at| keep[layer[at]] = false);
             for kept in invaria_logic::shortlist(&formulas(others), &formulas(own), &mut budget) {
                 keep[layer[own[kept]]] = true;
             }
         }
-        known.extend(layer.iter().filter(|&&at| keep[at]).map(|&at| (&candidates[at].formula, rows.clone())));
+        known.extend(
+            layer.iter().filter(|&&at| keep[at]).map(|&at| (&candidates[at].formula, rows.clone())),
+        );
     }
     candidates.into_iter().zip(keep).filter(|(_, keep)| *keep).map(|(own, _)| own).collect()
 }
 
 fn is_conditional(formula: &Formula) -> bool {
     match formula.as_app() {
-        Some((Op::Eq, sides)) => sides.iter().any(|side| side.as_app().is_some() && side.sort() == invaria_logic::Sort::Bool),
+        Some((Op::Eq, sides)) => sides
+            .iter()
+            .any(|side| side.as_app().is_some() && side.sort() == invaria_logic::Sort::Bool),
         Some((op, _)) => op == Op::Implies,
         None => false,
     }

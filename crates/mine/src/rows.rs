@@ -113,7 +113,9 @@ fn hash(value: impl Hash) -> u64 {
 fn digest(value: &Value) -> u64 {
     match value {
         Value::Int(int) if let Some(word) = int.to_i64() => word as u64,
-        Value::Real(real) if let Some((units, places)) = as_decimal(real) => decimal_digest(units, places),
+        Value::Real(real) if let Some((units, places)) = as_decimal(real) => {
+            decimal_digest(units, places)
+        }
         Value::Null => 0,
         Value::Sequence(items) => {
             items.iter().fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ digest(item))

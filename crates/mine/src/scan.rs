@@ -12,7 +12,7 @@ use invaria_trace::{Batch, Column, Values};
 use rustc_hash::FxHashMap;
 
 /// What a formula says of one row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Truth {
     /// The row breaks it.
     False,

@@ -292,10 +292,11 @@ fn places(from: &Scope, to: &Scope) -> Vec<usize> {
 }
 
 fn common_sort(a: Sort, b: Sort) -> Option<Sort> {
-    let (narrow, wide) = (a.min(b), a.max(b));
-    match (narrow, wide) {
-        (Sort::Int, Sort::Real) => Some(wide),
-        (Sort::Sequence(Element::Int), Sort::Sequence(Element::Real)) => Some(wide),
+    match (a, b) {
+        (Sort::Int, Sort::Real) | (Sort::Real, Sort::Int) => Some(Sort::Real),
+        // Lists count as integers until they have shown an element.
+        (Sort::Sequence(Element::Int), wide @ Sort::Sequence(_))
+        | (wide @ Sort::Sequence(_), Sort::Sequence(Element::Int)) => Some(wide),
         _ => (a == b).then_some(a),
     }
 }

@@ -99,7 +99,9 @@ impl Column {
             (_, Some(Value::Float(float))) if self.missing.len() == rows => {
                 self.values = Values::Floats(vec![float.get(); rows + 1]);
             }
-            (_, Some(Value::Int(int))) if let Some(word) = int.to_i64() => self.push_decimal(word, 0),
+            (_, Some(Value::Int(int))) if let Some(word) = int.to_i64() => {
+                self.push_decimal(word, 0)
+            }
             (_, Some(Value::Real(real))) if let Some((units, places)) = as_decimal(&real) => {
                 self.push_decimal(units, places);
             }
@@ -143,7 +145,8 @@ impl Column {
         if let Values::General(values) = &mut self.values {
             return values.push(value);
         }
-        self.values = Values::General((0..self.len()).map(|row| self.slot(row)).chain([value]).collect());
+        self.values =
+            Values::General((0..self.len()).map(|row| self.slot(row)).chain([value]).collect());
     }
 
     /// Adds the given `rows` of `other`.

@@ -43,7 +43,8 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
 
     let point = whole.table.job.point;
     let role = |own: &Series| own.term.as_var().map(|var| point.details(var).role);
-    let partial = whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
+    let partial =
+        whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
     let columns = whole.varying().map(|(own, _)| own).chain(partial);
     let is_result = |own: &Series| {
         role(own) == Some(Role::Return)
@@ -59,7 +60,9 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
         if is_mode {
             let origin = match own.sort {
                 _ if is_result(own) => Origin::Asked,
-                Sort::Int | Sort::Real if !is_enumeration(own) || own.levels.len() > 4 => Origin::Guessed,
+                Sort::Int | Sort::Real if !is_enumeration(own) || own.levels.len() > 4 => {
+                    Origin::Guessed
+                }
                 _ => Origin::Mode,
             };
             let guard = |formula| Guard { formula, subject: Some(own.term.clone()), origin };
@@ -68,8 +71,11 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
     }
     // A number that takes part in an equation is a quantity. Its cases would be instances of that.
     let equations = found.equations();
-    let is_quantity = |term: &Term| term.occurrences().any(|var| equations.iter().any(|own| own.contains(&var)));
-    guards.retain(|own| own.origin != Origin::Guessed || !own.subject.as_ref().is_some_and(is_quantity));
+    let is_quantity =
+        |term: &Term| term.occurrences().any(|var| equations.iter().any(|own| own.contains(&var)));
+    guards.retain(|own| {
+        own.origin != Origin::Guessed || !own.subject.as_ref().is_some_and(is_quantity)
+    });
     if point.kind == PointKind::Plain {
         guards.extend(threshold::breaks(whole));
     }
@@ -93,7 +99,9 @@ fn cases(own: &Series) -> Vec<Formula> {
     let either = |level| vec![own.equals(level), !own.equals(level)];
     match own.sort {
         Sort::Bool => either(&true.into()),
-        Sort::Pointer if own.levels.iter().any(|level| level.to_rat().is_some_and(|r| r.is_zero())) => {
+        Sort::Pointer
+            if own.levels.iter().any(|level| level.to_rat().is_some_and(|r| r.is_zero())) =>
+        {
             either(&0.into())
         }
         Sort::Int | Sort::Real | Sort::String => {

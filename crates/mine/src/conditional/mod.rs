@@ -36,7 +36,9 @@ pub fn search(whole: &View, found: &mut Proposals) {
     let splits: Vec<_> = splits.collect();
     let tried = ln(splits.len() * table.columns.len());
     let mut work = 0;
-    for (number, split) in splits.iter().enumerate().take_while(|_| table.job.deadline.check().is_ok()) {
+    for (number, split) in
+        splits.iter().enumerate().take_while(|_| table.job.deadline.check().is_ok())
+    {
         if split.guard.origin != Origin::Asked && (number >= MAX_GUARDS || work > MAX_WORK) {
             found.notes.push(format!("{number} of {} conditions were tried", splits.len()));
             break;
@@ -50,9 +52,12 @@ pub fn search(whole: &View, found: &mut Proposals) {
 
 /// The view of some `rows`, with the columns that vary in the `whole` table and have values there.
 fn restrict<'a>(whole: &'a View, rows: Vec<u32>) -> View<'a> {
-    let has_values = |own: &&Series| rows.iter().all(|&row| own.codes[row as usize] != Series::MISSING);
-    let partial = whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
-    let columns: Vec<_> = whole.varying().chain(partial.filter(has_values).map(|own| (own, true))).collect();
+    let has_values =
+        |own: &&Series| rows.iter().all(|&row| own.codes[row as usize] != Series::MISSING);
+    let partial =
+        whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
+    let columns: Vec<_> =
+        whole.varying().chain(partial.filter(has_values).map(|own| (own, true))).collect();
     View { conditional: true, ..View::new(whole.table, rows, columns) }
 }
 
@@ -78,7 +83,9 @@ impl Split<'_> {
         threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
         let mut facts = Proposals::new(least - EQUIVALENCE);
         families.propose(inside, &mut facts);
-        let is_circular = |fact: &Formula| self.guard.subject.as_ref().is_some_and(|own| is_only_about(fact, own));
+        let is_circular = |fact: &Formula| {
+            self.guard.subject.as_ref().is_some_and(|own| is_only_about(fact, own))
+        };
         for fact in facts.candidates.into_iter().filter(|fact| !is_circular(&fact.formula)) {
             if self.guard.origin != Origin::Guessed || is_definition(&fact.formula) {
                 self.propose(fact, tried, &mut found);

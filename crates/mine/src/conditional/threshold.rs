@@ -29,11 +29,15 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
         if own.counts[low..=high].iter().sum::<u32>() != sizes[0] || high - low < 2 {
             continue;
         }
-        let (below, above) = (low.checked_sub(1), Some(high + 1).filter(|&at| at < own.levels.len()));
-        let range = below.map(|_| at_least(own, low)).into_iter().chain(above.map(|_| at_most(own, high)));
+        let (below, above) =
+            (low.checked_sub(1), Some(high + 1).filter(|&at| at < own.levels.len()));
+        let range =
+            below.map(|_| at_least(own, low)).into_iter().chain(above.map(|_| at_most(own, high)));
         // Nothing is known of the values between two neighbours.
-        let is_sharp = below.is_none_or(|at| is_adjacent(own, at)) && above.is_none_or(|_| is_adjacent(own, high));
-        let formula = Term::all(range).with(if is_sharp { Op::Eq } else { Op::Implies }, &guard.formula);
+        let is_sharp = below.is_none_or(|at| is_adjacent(own, at))
+            && above.is_none_or(|_| is_adjacent(own, high));
+        let formula =
+            Term::all(range).with(if is_sharp { Op::Eq } else { Op::Implies }, &guard.formula);
         if found.wants(evidence) && whole.holds(&formula) {
             found.add(evidence.min((high - low) as f64 * 2.0), || formula);
         }
@@ -56,17 +60,31 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
         let ascending: Vec<u32> = whole.rows.iter().copied().sorted_by_key(code).collect();
         for order in [ascending.iter().rev().copied().collect(), ascending] {
             let mut laws = Proposals::new(evidence::required(settings));
-            families.propose(&restrict(whole, order[..tail].iter().copied().sorted().collect()), &mut laws);
+            families.propose(
+                &restrict(whole, order[..tail].iter().copied().sorted().collect()),
+                &mut laws,
+            );
             // A variable that is constant there gets a condition of its own.
-            for law in laws.candidates.iter().filter(|law| is_definition(&law.formula) && law.formula.variables().len() > 1) {
+            for law in laws
+                .candidates
+                .iter()
+                .filter(|law| is_definition(&law.formula) && law.formula.variables().len() > 1)
+            {
                 let truths = whole.table.scan.truth(&law.formula);
                 let breaks = |row: &&u32| truths[**row as usize] == Truth::False;
                 let Some(first) = order.iter().position(|row| breaks(&row)) else { continue };
                 let (before, after) = (code(&order[first.max(1) - 1]), code(&order[first]));
                 let is_inside = |code: usize| (MARGIN..own.levels.len() - MARGIN).contains(&code);
-                if before != after && is_inside(before) && order[first..].iter().take(CLIFF).filter(breaks).count() >= CLIFF - 2 {
+                if before != after
+                    && is_inside(before)
+                    && order[first..].iter().take(CLIFF).filter(breaks).count() >= CLIFF - 2
+                {
                     let sides = [at_most(own, before.min(after)), at_least(own, before.max(after))];
-                    let guard = |formula| Guard { formula, subject: Some(own.term.clone()), origin: Origin::Guessed };
+                    let guard = |formula| Guard {
+                        formula,
+                        subject: Some(own.term.clone()),
+                        origin: Origin::Guessed,
+                    };
                     guards.extend(sides.map(guard));
                 }
             }
@@ -78,17 +96,20 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
 /// Whether no value can lie between this level and the next.
 fn is_adjacent(own: &Series, level: usize) -> bool {
     let int = |at: usize| own.levels.get(at).and_then(Value::as_int);
-    own.is_whole() && int(level + 1).zip(int(level)).is_some_and(|(next, own)| (next - own).is_one())
+    own.is_whole()
+        && int(level + 1).zip(int(level)).is_some_and(|(next, own)| (next - own).is_one())
 }
 
 fn at_most(own: &Series, level: usize) -> Formula {
     let round = is_adjacent(own, level) && is_round(&own.levels[level + 1]);
-    own.term.with(if round { Op::Lt } else { Op::Le }, own.levels[level + usize::from(round)].clone())
+    own.term
+        .with(if round { Op::Lt } else { Op::Le }, own.levels[level + usize::from(round)].clone())
 }
 
 fn at_least(own: &Series, level: usize) -> Formula {
     let round = level > 0 && is_adjacent(own, level - 1) && is_round(&own.levels[level - 1]);
-    own.term.with(if round { Op::Gt } else { Op::Ge }, own.levels[level - usize::from(round)].clone())
+    own.term
+        .with(if round { Op::Gt } else { Op::Ge }, own.levels[level - usize::from(round)].clone())
 }
 
 fn is_round(value: &Value) -> bool {

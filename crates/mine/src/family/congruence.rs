@@ -13,9 +13,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let steps: FxHashMap<&Term, Int> = whole.map(|own| (&own.term, step(own))).collect();
     for own in view.singles(Series::is_whole) {
         let step = &steps[&own.term];
-        let is_power = |known: &Candidate| {
-            matches!(known.formula.as_app(), Some((Op::PowerOf, [_, x, Term::Const(_)])) if *x == own.term)
-        };
+        let is_power = |known: &Candidate| matches!(known.formula.as_app(), Some((Op::PowerOf, [_, x, Term::Const(_)])) if *x == own.term);
         let is_news = || view.is_guessing() || !found.candidates.iter().any(is_power);
         if !step.is_one() && own.levels.len() > 2 && is_news() {
             let formula = || congruent(own.term.clone(), own.int(0), step);

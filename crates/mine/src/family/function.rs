@@ -45,7 +45,10 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let laws = found.equations();
     let is_news = |own: &Candidate| {
         let variables = own.formula.variables();
-        let is_choice = own.formula.subterms().any(|term| matches!(term, Term::App(Op::Min | Op::Max | Op::Abs, _)));
+        let is_choice = own
+            .formula
+            .subterms()
+            .any(|term| matches!(term, Term::App(Op::Min | Op::Max | Op::Abs, _)));
         is_choice || !laws.iter().any(|law| variables.is_subset(law) && law.len() <= 3)
     };
     found.candidates.extend(functions.candidates.into_iter().filter(is_news));
@@ -57,7 +60,8 @@ fn of_words(view: &View, found: &mut Proposals) {
         let levels: Vec<_> = series.is_whole().then(|| levels.collect::<Option<_>>())??;
         Some(series.codes.iter().map(|&code| levels[code as usize]).collect())
     };
-    let columns = view.varying().filter_map(|own| Some(Words { series: own.0, words: words(own)? }));
+    let columns =
+        view.varying().filter_map(|own| Some(Words { series: own.0, words: words(own)? }));
     let columns: Vec<_> = columns.collect();
     let mut results: FxHashMap<&[i64], Vec<&Words>> = FxHashMap::default();
     columns.iter().for_each(|z| results.entry(&z.words[..KEY]).or_default().push(z));
@@ -75,7 +79,8 @@ fn of_words(view: &View, found: &mut Proposals) {
                     let is_operand = std::ptr::eq(z, x) || std::ptr::eq(z, y);
                     if !is_operand
                         && related(z, x)
-                        && let Some(evidence) = evidence(z, *op, *apply, x, |row| y.words[row], &[y.series])
+                        && let Some(evidence) =
+                            evidence(z, *op, *apply, x, |row| y.words[row], &[y.series])
                     {
                         let value = || x.series.term.with(*op, &y.series.term);
                         found.add(evidence - 3.0 * tried, || z.series.term.with(Op::Eq, value()));
@@ -150,7 +155,12 @@ fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
     if let Some((low, high)) = divisors {
         let round = |unit: i128| (0..63).map_while(|n| unit.checked_pow(n)).find(|&k| k >= low);
         let rounds = [round(10), round(2), (low == high).then_some(low)];
-        rounds.into_iter().flatten().filter(|&k| k <= high).take(1).for_each(|k| offer(Op::Quot, k as i64));
+        rounds
+            .into_iter()
+            .flatten()
+            .filter(|&k| k <= high)
+            .take(1)
+            .for_each(|k| offer(Op::Quot, k as i64));
     }
 
     if pairs().all(|(x, z)| x & z == z) {
@@ -160,8 +170,12 @@ fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
             offer(Op::BitAnd, mask);
         }
     }
-    if let Some(evidence) = evidence(z, Op::Abs, |x, _| x.checked_abs(), x, |row| x.words[row].wrapping_neg(), &[]) {
-        found.add(evidence - tried, || z.series.term.with(Op::Eq, Term::app(Op::Abs, [own.clone()])));
+    if let Some(evidence) =
+        evidence(z, Op::Abs, |x, _| x.checked_abs(), x, |row| x.words[row].wrapping_neg(), &[])
+    {
+        found.add(evidence - tried, || {
+            z.series.term.with(Op::Eq, Term::app(Op::Abs, [own.clone()]))
+        });
     }
 }
 
@@ -175,18 +189,23 @@ fn divides(y: &Words, x: &Words, tried: f64, found: &mut Proposals) {
             let divisor = Int::new(y.words[row]);
             (divisor.abs() / divisor.gcd(&common)).to_f64().ln().min(3.0)
         };
-        let evidence: f64 = distinct_in(&[x.series, y.series], telling).take(64).map(surprise).sum();
+        let evidence: f64 =
+            distinct_in(&[x.series, y.series], telling).take(64).map(surprise).sum();
         found.add(evidence - tried, || x.series.term.with(Op::Mod, &y.series.term).with(Op::Eq, 0));
     }
 }
 
 /// `max`, `min` and `abs` where a number is a real, or too large for a word.
 fn extremes_of_reals(view: &View, found: &mut Proposals) {
-    let columns: Vec<_> = view.varying().map(|(own, _)| own).filter(|own| own.is_ordered()).collect();
+    let columns: Vec<_> =
+        view.varying().map(|(own, _)| own).filter(|own| own.is_ordered()).collect();
     let tried = 3.0 * ln(columns.len());
-    let is_word = |own: &Series| own.is_whole() && own.floats.iter().all(|float| float.abs() < 9e18);
+    let is_word =
+        |own: &Series| own.is_whole() && own.floats.iter().all(|float| float.abs() < 9e18);
     for &z in columns.iter().filter(|own| own.sort == invaria_logic::Sort::Real || !is_word(own)) {
-        let hits = |x: &Series, sign: f64| z.floats.iter().zip(&x.floats).filter(|(z, x)| **z == sign * **x).count();
+        let hits = |x: &Series, sign: f64| {
+            z.floats.iter().zip(&x.floats).filter(|(z, x)| **z == sign * **x).count()
+        };
         let mut offer = |value: Term, fewest: usize| {
             let (formula, evidence) = (z.term.with(Op::Eq, value), fewest as f64 * 2.0 - tried);
             if fewest > 0 && found.wants(evidence) && view.holds(&formula) {
@@ -194,11 +213,17 @@ fn extremes_of_reals(view: &View, found: &mut Proposals) {
             }
         };
         let others = columns.iter().filter(|x| x.term != z.term && view.table.related(z, x));
-        let sources: Vec<_> = others.map(|&x| (x, hits(x, 1.0))).filter(|(_, hits)| *hits > 0).collect();
+        let sources: Vec<_> =
+            others.map(|&x| (x, hits(x, 1.0))).filter(|(_, hits)| *hits > 0).collect();
         for &(x, own) in &sources {
-            offer(Term::app(Op::Abs, [x.term.clone()]), own.min(hits(x, -1.0)).min(view.len() - own));
+            offer(
+                Term::app(Op::Abs, [x.term.clone()]),
+                own.min(hits(x, -1.0)).min(view.len() - own),
+            );
         }
-        for (&(x, a), &(y, b)) in sources.iter().tuple_combinations().filter(|(x, y)| x.1 + y.1 >= view.len()) {
+        for (&(x, a), &(y, b)) in
+            sources.iter().tuple_combinations().filter(|(x, y)| x.1 + y.1 >= view.len())
+        {
             offer(x.term.with(Op::Max, &y.term), view.len() - a.max(b));
             offer(x.term.with(Op::Min, &y.term), view.len() - a.max(b));
         }

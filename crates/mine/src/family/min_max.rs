@@ -19,12 +19,15 @@ pub fn propose(view: &View, found: &mut Proposals) {
     if view.conditional || columns.len() > MAX_VARIABLES {
         return;
     }
-    let zero = Series::new(Term::int(0), &std::iter::repeat_n(Some(0.into()), view.len()).collect());
+    let zero =
+        Series::new(Term::int(0), &std::iter::repeat_n(Some(0.into()), view.len()).collect());
     let tried = 3.0 * ln(columns.len());
     for (&z, sign) in columns.iter().cartesian_product([1.0, -1.0]) {
-        let others = columns.iter().copied().filter(|x| x.term != z.term && view.table.related(z, x));
+        let others =
+            columns.iter().copied().filter(|x| x.term != z.term && view.table.related(z, x));
         // How far `z` is beyond each arm, row by row. An arm that is a bound by itself is no use.
-        let beyond = |x: &Series| z.floats.iter().zip(&x.floats).map(|(z, x)| sign * (z - x)).collect_vec();
+        let beyond =
+            |x: &Series| z.floats.iter().zip(&x.floats).map(|(z, x)| sign * (z - x)).collect_vec();
         let arms = others.chain([&zero]).map(|x| (x, beyond(x))).filter(|(_, gaps)| {
             gaps.iter().any(|&gap| gap > 0.0) && gaps.iter().any(|&gap| gap <= 0.0)
         });
@@ -40,9 +43,11 @@ pub fn propose(view: &View, found: &mut Proposals) {
             };
             let points = reached(over_x, over_y).min(reached(over_y, over_x));
             let shuffled = z.floats.iter().cycle().skip(1).zip(&x.floats).zip(&y.floats);
-            let broken = shuffled.filter(|((z, x), y)| (sign * (*z - *x)).min(sign * (*z - *y)) > offset);
+            let broken =
+                shuffled.filter(|((z, x), y)| (sign * (*z - *x)).min(sign * (*z - *y)) > offset);
             if points > 0 {
-                let evidence = (points as f64 * COIN - offset.abs()).min(broken.count() as f64 - tried);
+                let evidence =
+                    (points as f64 * COIN - offset.abs()).min(broken.count() as f64 - tried);
                 let (op, arm) = if sign > 0.0 { (Op::Le, Op::Max) } else { (Op::Ge, Op::Min) };
                 let bound = || x.term.with(arm, &y.term) + (sign * offset) as i64;
                 found.add(evidence, || z.term.with(op, bound()));

@@ -101,7 +101,8 @@ impl<'a> Fitter<'a> {
         // Each coefficient in turn gets the fewest digits that do.
         let (mut fixed, mut law) = (Fit::new(), Poly::default());
         terms.sort();
-        while let Some(next) = self.fit(target, &fixed, &terms).pop().filter(|_| !terms.is_empty()) {
+        while let Some(next) = self.fit(target, &fixed, &terms).pop().filter(|_| !terms.is_empty())
+        {
             terms.pop();
             let fits = |number: &Rat| {
                 let fixed = [&fixed[..], &[(next.0.clone(), number.to_f64())]].concat();
@@ -118,13 +119,15 @@ impl<'a> Fitter<'a> {
         let (left, allowed) = self.errors(target, &fixed, self.view.len());
         let spread = own.levels.last()?.to_f64()? - own.levels.first()?.to_f64()?;
         let sharpness = spread / allowed.max(left);
-        let spare = distinct_in(&involved, 0..self.view.len()).count().checked_sub(fixed.len() + 1)?;
+        let spare =
+            distinct_in(&involved, 0..self.view.len()).count().checked_sub(fixed.len() + 1)?;
         let is_law = left <= 2.0 * allowed
             && sharpness >= LEAST_SHARPNESS
             && involved.len() > 1
             && involved.iter().any(|own| own.sort == Sort::Real)
             && involved.iter().all(|other| self.view.table.related(own, other));
-        let evidence = spare as f64 * (sharpness / 4.0).ln().min(6.0) - fixed.len() as f64 * ln(self.features.len());
+        let evidence = spare as f64 * (sharpness / 4.0).ln().min(6.0)
+            - fixed.len() as f64 * ln(self.features.len());
         // Where the digits stop short, as in exact fractions, the tolerance follows the errors seen.
         let tolerance = round_up(left.max(allowed.min(2.0 * left)).max(spread * 1e-16))?;
         is_law.then_some((law, tolerance, evidence))
@@ -134,12 +137,15 @@ impl<'a> Fitter<'a> {
     fn choose(&self, target: usize, free: &[bool]) -> Option<Vec<Monomial>> {
         let usable = |own: &&Feature| own.monomial.factors().iter().all(|&x| free[x as usize]);
         // Each feature, with the square of its part that the chosen ones do not explain.
-        let mut rest: Vec<_> = self.features.iter().filter(usable).map(|own| (own, own.square)).collect();
+        let mut rest: Vec<_> =
+            self.features.iter().filter(usable).map(|own| (own, own.square)).collect();
         let mut residual = centred(self.columns[target].floats[..self.rows].to_vec());
         let (mut chosen, mut directions) = (vec![Monomial::one()], Vec::new());
         while chosen.len() <= MAX_TERMS.min(self.rows - 3) {
-            let gain = |(own, square): &(&Feature, f64)| dot(&own.values, &residual).powi(2) / square;
-            let (best, gain) = rest.iter().map(|own| (own.0, gain(own))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let gain =
+                |(own, square): &(&Feature, f64)| dot(&own.values, &residual).powi(2) / square;
+            let (best, gain) =
+                rest.iter().map(|own| (own.0, gain(own))).max_by(|a, b| a.1.total_cmp(&b.1))?;
             // The best of many unrelated features explains this share by chance.
             let by_chance = (2.0 * ln(rest.len()) + 2.0) / self.rows as f64;
             if gain < by_chance.min(0.3) * dot(&residual, &residual) {
@@ -190,10 +196,13 @@ impl<'a> Fitter<'a> {
 
     /// The greatest error of `fit` in the first `rows`, and the greatest that rounding can cause.
     fn errors(&self, target: usize, fit: &Fit, rows: usize) -> (f64, f64) {
-        let largest = |values: &[f64]| values.iter().map(|own| own.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+        let largest = |values: &[f64]| {
+            values.iter().map(|own| own.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+        };
         let mut allowed = self.errors[target];
         for (monomial, coefficient) in fit {
-            allowed += coefficient.abs() * largest(&self.values(monomial, rows)) * 4.0 * f64::EPSILON;
+            allowed +=
+                coefficient.abs() * largest(&self.values(monomial, rows)) * 4.0 * f64::EPSILON;
             for &x in monomial.factors() {
                 let others = self.values(&monomial.without(&Monomial::variable(x)), rows);
                 allowed += coefficient.abs() * largest(&others) * self.errors[x as usize];
@@ -222,21 +231,22 @@ fn rounding(own: &Series) -> f64 {
         Some(exponent.parse::<i32>().ok()? - digits.len().saturating_sub(2) as i32)
     };
     let same_order = largest.iter().filter(|&&size| size * 10.0 > largest[0]);
-    let unit = same_order.filter_map(last_digit).min().map_or(0.0, |place| 10f64.powi(place.min(0)));
+    let unit =
+        same_order.filter_map(last_digit).min().map_or(0.0, |place| 10f64.powi(place.min(0)));
     let is_single = largest.iter().all(|&size| {
         f64::from(size as f32) == size || (size as f32).to_string().parse() == Ok(size)
     });
     // Singles show themselves by having seven digits or more, none of them beyond a single's.
-    let epsilon = if is_single && unit < largest[0] * 1e-6 { f32::EPSILON.into() } else { f64::EPSILON };
+    let epsilon =
+        if is_single && unit < largest[0] * 1e-6 { f32::EPSILON.into() } else { f64::EPSILON };
     (unit / 2.0).max(largest[0] * epsilon * 2.0)
 }
 
 /// `number` with ever more digits, and before the long ones as a simple fraction.
 fn roundings(number: f64) -> impl Iterator<Item = Rat> {
     let decimal = move |digits: usize| format!("{number:.digits$e}").parse().ok();
-    let fraction = move |below: i64| {
-        Rat::new(((number * below as f64).round() as i64).into(), below.into())
-    };
+    let fraction =
+        move |below: i64| Rat::new(((number * below as f64).round() as i64).into(), below.into());
     let fractions = [3, 6, 7, 9, 12, 60].map(fraction).into_iter();
     let fractions = fractions.filter(move |own| (own.to_f64() / number - 1.0).abs() < 1e-4);
     (0..3).filter_map(decimal).chain(fractions).chain((3..17).filter_map(decimal))
@@ -245,7 +255,9 @@ fn roundings(number: f64) -> impl Iterator<Item = Rat> {
 /// The next number of the form 1, 2 or 5 times a power of ten.
 fn round_up(number: f64) -> Option<Rat> {
     let exponent = Some(number.log10().floor()).filter(|own| own.is_finite())?;
-    let steps = [1, 2, 5, 10, 20].iter().filter_map(|step| format!("{step}e{exponent}").parse::<Rat>().ok());
+    let steps = [1, 2, 5, 10, 20]
+        .iter()
+        .filter_map(|step| format!("{step}e{exponent}").parse::<Rat>().ok());
     steps.into_iter().find(|step| step.to_f64() >= number * (1.0 + 1e-9))
 }
 
