@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Op, Term, Value, Var};
+use invaria_logic::{Formula, Op, Sort, Term, Value, Var};
 use invaria_trace::Batch;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -101,6 +101,8 @@ pub fn shortlist(
 ) -> Vec<Candidate> {
     let given: FxHashSet<_> = context.iter().collect();
     candidates.retain(|own| !given.contains(&own.formula));
+    // Cases are better told with their conditions than as a bare choice.
+    candidates.sort_by_key(|own| own.formula.operands_of(Op::Or).len() > 1 && is_conditional(&own.formula));
     let mut known: Vec<_> =
         context.iter().filter(|own| !is_beyond_reals(own)).map(|own| (own, gaps.of(own))).collect();
     let mut keep = vec![true; candidates.len()];
@@ -140,11 +142,11 @@ pub fn shortlist(
     candidates.into_iter().zip(keep).filter(|(_, keep)| *keep).map(|(own, _)| own).collect()
 }
 
+/// Whether `formula` is an implication, an equivalence, or a choice between laws.
 fn is_conditional(formula: &Formula) -> bool {
     match formula.as_app() {
-        Some((Op::Eq, sides)) => sides
-            .iter()
-            .any(|side| side.as_app().is_some() && side.sort() == invaria_logic::Sort::Bool),
+        Some((Op::Eq, sides)) => sides.iter().any(|side| side.as_app().is_some() && side.sort() == Sort::Bool),
+        Some((Op::Or, _)) => formula.variables().len() > 1,
         Some((op, _)) => op == Op::Implies,
         None => false,
     }

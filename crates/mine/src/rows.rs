@@ -60,6 +60,20 @@ impl Rows {
         distinct
     }
 
+    /// These distinct rows with some copies of the repeated ones, in random order. The copies stand
+    /// for no samples, but let a repeated row weigh more than one that was seen once.
+    pub fn with_repeats(&self) -> Rows {
+        let copies = |(row, (&hash, &count)): (u32, (&u64, &u64))| {
+            let number = (count.max(1).saturating_mul(4).isqrt() - 1).min(32);
+            (0..number).map(move |copy| (mix(hash, copy), row, if copy == 0 { count } else { 0 }))
+        };
+        let mut copies: Vec<_> = (0..).zip(self.hashes.iter().zip(&self.counts)).flat_map(copies).collect();
+        copies.sort_unstable();
+        let mut repeated = self.select(&Vec::from_iter(copies.iter().map(|copy| copy.1)));
+        repeated.counts = copies.iter().map(|copy| copy.2).collect();
+        repeated
+    }
+
     /// Moves column `i` to `places[i]`, among `width` columns. The new ones have no values.
     pub fn rearrange(&mut self, places: &[usize], width: usize) {
         let empty: Column = (0..self.len()).map(|_| None).collect();

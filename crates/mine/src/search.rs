@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use invaria_base::Deadline;
 use invaria_logic::{Formula, Op, Term};
-use invaria_trace::Point;
+use invaria_trace::{Point, PointKind};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -16,6 +16,9 @@ use crate::{Fact, Family, Mined, Scan, Settings, Truth, conditional, derived, pr
 
 /// The most sets of rows, each with the columns that have values there, that are searched.
 const MAX_VIEWS: usize = 48;
+
+/// The most distinct rows among which repetition counts.
+const FEW_ROWS: usize = 256;
 
 /// What every step of a search needs to know.
 #[derive(Clone, Copy)]
@@ -34,6 +37,11 @@ impl Job<'_> {
         if rows.len() == 0 {
             return found;
         }
+        // A table of flags has few distinct rows however long it is. A program that repeats a state
+        // shows nothing new by that.
+        let is_narrow = self.point.kind == PointKind::Plain && rows.len() <= FEW_ROWS;
+        let repeated = (is_narrow && rows.counts.iter().any(|&count| count > 2)).then(|| rows.with_repeats());
+        let rows = repeated.as_ref().unwrap_or(rows);
         let mut table = Table::new(self, rows);
         derived::extend(&mut table);
         let complete = table.columns.iter().filter(|column| column.is_complete());

@@ -1,4 +1,4 @@
-//! What a family sees: distinct rows in random order, with a value in every column.
+//! What a family sees: rows in random order, with a value in every column.
 
 use std::cmp::Ordering;
 

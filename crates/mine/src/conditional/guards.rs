@@ -31,8 +31,10 @@ pub enum Origin {
     Asked,
     /// A case of a flag or an enumeration.
     Mode,
-    /// A common value of a number, or a threshold.
-    Guessed,
+    /// A common value of a number.
+    Special,
+    /// A side of the value of a number at which some law ends.
+    Threshold,
 }
 
 /// The conditions, the most promising first, given what was `found` without any.
@@ -61,7 +63,7 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
             let origin = match own.sort {
                 _ if is_result(own) => Origin::Asked,
                 Sort::Int | Sort::Real if !is_enumeration(own) || own.levels.len() > 4 => {
-                    Origin::Guessed
+                    Origin::Special
                 }
                 _ => Origin::Mode,
             };
@@ -74,7 +76,7 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
     let is_quantity =
         |term: &Term| term.occurrences().any(|var| equations.iter().any(|own| own.contains(&var)));
     guards.retain(|own| {
-        own.origin != Origin::Guessed || !own.subject.as_ref().is_some_and(is_quantity)
+        own.origin != Origin::Special || !own.subject.as_ref().is_some_and(is_quantity)
     });
     if point.kind == PointKind::Plain {
         guards.extend(threshold::breaks(whole));

@@ -77,17 +77,24 @@ impl Split<'_> {
         let (families, tried, limit) = match self.guard.origin {
             Origin::Asked => (families, tried / 2.0, usize::MAX),
             Origin::Mode => (families.without([Power, Disequality]), tried, MAX_FACTS),
-            Origin::Guessed => (families.among([Equality, Near]), 2.0 * tried, MAX_FACTS),
+            Origin::Special | Origin::Threshold => (families.among([Equality, Near]), 2.0 * tried, MAX_FACTS),
         };
         let mut found = Proposals::new(least);
-        threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
+        if self.guard.origin != Origin::Threshold {
+ threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
+}
         let mut facts = Proposals::new(least - EQUIVALENCE);
         families.propose(inside, &mut facts);
         let is_circular = |fact: &Formula| {
             self.guard.subject.as_ref().is_some_and(|own| is_only_about(fact, own))
         };
         for fact in facts.candidates.into_iter().filter(|fact| !is_circular(&fact.formula)) {
-            if self.guard.origin != Origin::Guessed || is_definition(&fact.formula) {
+            let is_fit = match self.guard.origin {
+                Origin::Asked | Origin::Mode => true,
+                Origin::Special => is_definition(&fact.formula),
+                Origin::Threshold => is_definition(&fact.formula) && fact.formula.variables().len() > 1,
+            };
+            if is_fit {
                 self.propose(fact, tried, &mut found);
             }
         }
@@ -110,7 +117,7 @@ impl Split<'_> {
         let related = evidence::of_arrangement(&[inside + holding, breaking])
             - evidence::of_arrangement(&[holding, breaking])
             - tried;
-        if breaking > 0 && holding == 0 {
+        if breaking > 0 && holding == 0 && self.guard.origin != Origin::Threshold {
             let evidence = related.min(fact.evidence + EQUIVALENCE);
             found.add(evidence, || equivalence(condition, &fact.formula));
         } else if breaking > 0 {
@@ -124,7 +131,7 @@ impl Split<'_> {
 
 /// Whether `formula` gives the value of a variable.
 fn is_definition(formula: &Formula) -> bool {
-    let is_variable = |term: &Term| term.as_var().is_some();
+    let is_variable = |term: &Term| !matches!(term, Term::App(Op::Add | Op::Sub | Op::Mul | Op::Pow | Op::Or, _));
     match formula.as_app() {
         Some((Op::Eq | Op::Near | Op::Not, parts)) => is_variable(&parts[0]),
         _ => is_variable(formula),

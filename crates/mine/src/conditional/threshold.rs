@@ -24,9 +24,15 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
     let evidence = evidence::of_arrangement(&sizes) - tried - evidence::ln(whole.len());
     let is_other = |own: &Series| guard.formula.subterms().all(|term| *term != own.term);
     for own in whole.singles(|own| own.is_ordered() && own.levels.len() > 2 && is_other(own)) {
-        let codes = inside.rows.iter().map(|&row| own.codes[row as usize] as usize);
-        let Some((low, high)) = codes.minmax().into_option() else { continue };
-        if own.counts[low..=high].iter().sum::<u32>() != sizes[0] || high - low < 2 {
+        let mut within = vec![0; own.levels.len()];
+        inside.rows.iter().for_each(|&row| within[own.codes[row as usize] as usize] += 1);
+        let Some((first, last)) = within.iter().positions(|&count| count > 0).minmax().into_option() else {
+            continue;
+        };
+        // Rounding may leave rows of both kinds at the threshold itself.
+        let is_mixed = |level: usize| usize::from(within[level] < own.counts[level]);
+        let (low, high) = (first + is_mixed(first), last.saturating_sub(is_mixed(last)));
+        if high < low + 2 || within[low..=high] != own.counts[low..=high] {
             continue;
         }
         let (below, above) =
@@ -34,7 +40,7 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
         let range =
             below.map(|_| at_least(own, low)).into_iter().chain(above.map(|_| at_most(own, high)));
         // Nothing is known of the values between two neighbours.
-        let is_sharp = below.is_none_or(|at| is_adjacent(own, at))
+        let is_sharp = (low, high) == (first, last) && below.is_none_or(|at| is_adjacent(own, at))
             && above.is_none_or(|_| is_adjacent(own, high));
         let formula =
             Term::all(range).with(if is_sharp { Op::Eq } else { Op::Implies }, &guard.formula);
@@ -83,7 +89,7 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
                     let guard = |formula| Guard {
                         formula,
                         subject: Some(own.term.clone()),
-                        origin: Origin::Guessed,
+                        origin: Origin::Threshold,
                     };
                     guards.extend(sides.map(guard));
                 }

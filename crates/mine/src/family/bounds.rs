@@ -126,7 +126,7 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
     let natural = if op == Op::Ge { [0.0, 1.0, -1.0].contains(&value) } else { value == 0.0 };
     let variety = (count as f64 + ln(own.codes.len())) * COIN;
     if natural {
-        let tight = if value == 0.0 { variety } else { 2.0 + pile * COIN };
+        let tight = if value == 0.0 { variety } else { 2.0 + pile * COIN + (run - 1) as f64 / 2.0 };
         evidence = evidence.max(variety.min(tight));
     }
     found.add(evidence, || own.term.with(op, extreme.clone()));

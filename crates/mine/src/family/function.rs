@@ -4,9 +4,9 @@
 use invaria_logic::{Op, Term};
 use invaria_math::Int;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::evidence::{COIN, Candidate, Proposals, ln};
+use crate::evidence::{COIN, Proposals, ln};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -43,15 +43,27 @@ pub fn propose(view: &View, found: &mut Proposals) {
     extremes_of_reals(view, &mut functions);
     // `b == a*y` says more than `a == b / y` and `b % a == 0`.
     let laws = found.equations();
-    let is_news = |own: &Candidate| {
+    let mut defined = FxHashSet::default();
+    let mut related = FxHashSet::default();
+    // A variable gets one definition, from the earliest operands, and none that is another reversed.
+    functions.candidates.sort_by_cached_key(|own| {
+        let [subject, value] = own.formula.operands_of(Op::Eq) else { return None };
+        Some((value.occurrences().max(), value.occurrences().count(), subject.clone()))
+    });
+    for own in functions.candidates {
         let variables = own.formula.variables();
-        let is_choice = own
-            .formula
-            .subterms()
-            .any(|term| matches!(term, Term::App(Op::Min | Op::Max | Op::Abs, _)));
-        is_choice || !laws.iter().any(|law| variables.is_subset(law) && law.len() <= 3)
-    };
-    found.candidates.extend(functions.candidates.into_iter().filter(is_news));
+        let is_news = match own.formula.operands_of(Op::Eq) {
+            [_, Term::Const(_)] => !laws.iter().any(|law| law.len() <= 3 && variables.is_subset(law)),
+            [subject, Term::App(op, _)] => {
+                (matches!(op, Op::Min | Op::Max | Op::Abs) || !laws.contains(&variables))
+                    && !related.contains(&variables)
+                    && defined.insert(subject.clone())
+                    && related.insert(variables)
+            }
+            _ => true,
+        };
+        found.candidates.extend(is_news.then_some(own));
+    }
 }
 
 fn of_words(view: &View, found: &mut Proposals) {

@@ -4,7 +4,7 @@
 //! is a law only if what it leaves is no more than the rounding of its columns explains.
 
 use invaria_logic::{Atoms, Op, Sort, Term, Value};
-use invaria_math::{Monomial, Poly, Rat};
+use invaria_math::{Int, Monomial, Poly, Rat};
 use itertools::Itertools;
 
 use crate::evidence::{Proposals, ln};
@@ -36,8 +36,12 @@ pub fn propose(view: &View, found: &mut Proposals) {
             continue;
         };
         let atoms: Atoms = columns.iter().map(|own| own.term.clone()).collect();
-        let sides = [columns[target].term.clone(), atoms.term(&law)];
-        let near = Term::app(Op::Near, sides.into_iter().chain([Term::real(tolerance)]));
+        // Fractions without a decimal form are multiplied out.
+        let thirds = law.terms().iter().map(|(_, own)| own).filter(|own| own.to_decimal().is_none());
+        let scale = Rat::from(thirds.fold(Int::ONE, |scale, own| scale.lcm(own.denominator())));
+        let sides = [Poly::variable(target as u32), law].map(|side| atoms.term(&side.scaled(&scale)));
+        let Some(tolerance) = round_up(tolerance * scale.to_f64()) else { continue };
+        let near = Term::app(Op::Near, sides.into_iter().chain([tolerance]));
         if !exact.contains(&near.variables()) && found.wants(evidence) && view.holds(&near) {
             found.add(evidence, || near);
         }
@@ -90,7 +94,7 @@ impl<'a> Fitter<'a> {
     }
 
     /// A law for `target` in the `free` columns, with its tolerance and its evidence.
-    fn law(&self, target: usize, free: &[bool]) -> Option<(Poly, Rat, f64)> {
+    fn law(&self, target: usize, free: &[bool]) -> Option<(Poly, f64, f64)> {
         let mut terms = self.choose(target, free)?;
         for needless in terms.clone().iter().sorted().rev() {
             let fewer: Vec<_> = terms.iter().filter(|own| *own != needless).cloned().collect();
@@ -129,7 +133,7 @@ impl<'a> Fitter<'a> {
         let evidence = spare as f64 * (sharpness / 4.0).ln().min(6.0)
             - fixed.len() as f64 * ln(self.features.len());
         // Where the digits stop short, as in exact fractions, the tolerance follows the errors seen.
-        let tolerance = round_up(left.max(allowed.min(2.0 * left)).max(spread * 1e-16))?;
+        let tolerance = left.max(allowed.min(2.0 * left)).max(spread * 1e-16);
         is_law.then_some((law, tolerance, evidence))
     }
 
@@ -253,12 +257,14 @@ fn roundings(number: f64) -> impl Iterator<Item = Rat> {
 }
 
 /// The next number of the form 1, 2 or 5 times a power of ten.
-fn round_up(number: f64) -> Option<Rat> {
+fn round_up(number: f64) -> Option<Term> {
     let exponent = Some(number.log10().floor()).filter(|own| own.is_finite())?;
     let steps = [1, 2, 5, 10, 20]
         .iter()
         .filter_map(|step| format!("{step}e{exponent}").parse::<Rat>().ok());
-    steps.into_iter().find(|step| step.to_f64() >= number * (1.0 + 1e-9))
+    let step = steps.into_iter().find(|step| step.to_f64() >= number * (1.0 + 1e-9))?;
+    // A double is written with an exponent, and so without a long row of zeros.
+    Some(if number < 1e-6 { step.to_f64().into() } else { Term::real(step) })
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
