@@ -70,7 +70,11 @@ impl Proposals {
     /// The variables of each equation so far that relates several.
     pub fn equations(&self) -> Vec<BTreeSet<Var>> {
         let formulas = self.candidates.iter().map(|own| &own.formula);
-        let equations = formulas.filter(|own| matches!(own, Formula::App(Op::Eq, _)));
+        let is_equation = |own: &&Formula| match own.as_app() {
+            Some((Op::Eq, [left, _])) => !matches!(left, Formula::App(Op::Mod, _)),
+            _ => false,
+        };
+        let equations = formulas.filter(is_equation);
         equations.map(Formula::variables).filter(|variables| variables.len() > 1).collect()
     }
 

@@ -13,7 +13,7 @@ use crate::rows::Rows;
 use crate::series::is_close;
 
 /// How many distinct rows are kept at an extreme, to show whether they pile up there.
-const PILE: usize = 12;
+const PILE: usize = 16;
 /// The most variables whose pairs are tracked.
 const MAX_PAIRED: usize = 400;
 /// The size below which the sum of two integers is exact as a double.

@@ -101,17 +101,14 @@ pub fn shortlist(
 ) -> Vec<Candidate> {
     let given: FxHashSet<_> = context.iter().collect();
     candidates.retain(|own| !given.contains(&own.formula));
-    // Cases are better told with their conditions than as a bare choice.
-    candidates.sort_by_key(|own| own.formula.operands_of(Op::Or).len() > 1 && is_conditional(&own.formula));
     let mut known: Vec<_> =
         context.iter().filter(|own| !is_beyond_reals(own)).map(|own| (own, gaps.of(own))).collect();
     let mut keep = vec![true; candidates.len()];
-    // Conditional facts come after the plain ones, and are no reason to drop any of those.
     let mut layers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (at, own) in candidates.iter().enumerate().filter(|(_, own)| !is_beyond_reals(&own.formula))
     {
         let rows = gaps.of(&own.formula);
-        layers.entry((is_conditional(&own.formula), rows.len(), rows)).or_default().push(at);
+        layers.entry((rank(&own.formula), rows.len(), rows)).or_default().push(at);
     }
     // Even a run that was cut short should print a readable list.
     let mut budget = if deadline.check().is_ok() {
@@ -142,13 +139,15 @@ pub fn shortlist(
     candidates.into_iter().zip(keep).filter(|(_, keep)| *keep).map(|(own, _)| own).collect()
 }
 
-/// Whether `formula` is an implication, an equivalence, or a choice between laws.
-fn is_conditional(formula: &Formula) -> bool {
+/// A fact is no reason to drop one of a lower rank: first the plain ones, then those with a
+/// condition, then bare choices between laws.
+fn rank(formula: &Formula) -> u8 {
+    let is_formula = |side: &Term| side.as_app().is_some() && side.sort() == Sort::Bool;
     match formula.as_app() {
-        Some((Op::Eq, sides)) => sides.iter().any(|side| side.as_app().is_some() && side.sort() == Sort::Bool),
-        Some((Op::Or, _)) => formula.variables().len() > 1,
-        Some((op, _)) => op == Op::Implies,
-        None => false,
+        Some((Op::Eq, sides)) if sides.iter().any(is_formula) => 1,
+        Some((Op::Implies, _)) => 1,
+        Some((Op::Or, _)) if formula.variables().len() > 1 => 2,
+        _ => 0,
     }
 }
 

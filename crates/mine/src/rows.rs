@@ -67,7 +67,8 @@ impl Rows {
             let number = (count.max(1).saturating_mul(4).isqrt() - 1).min(32);
             (0..number).map(move |copy| (mix(hash, copy), row, if copy == 0 { count } else { 0 }))
         };
-        let mut copies: Vec<_> = (0..).zip(self.hashes.iter().zip(&self.counts)).flat_map(copies).collect();
+        let mut copies: Vec<_> =
+            (0..).zip(self.hashes.iter().zip(&self.counts)).flat_map(copies).collect();
         copies.sort_unstable();
         let mut repeated = self.select(&Vec::from_iter(copies.iter().map(|copy| copy.1)));
         repeated.counts = copies.iter().map(|copy| copy.2).collect();

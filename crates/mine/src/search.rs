@@ -40,7 +40,8 @@ impl Job<'_> {
         // A table of flags has few distinct rows however long it is. A program that repeats a state
         // shows nothing new by that.
         let is_narrow = self.point.kind == PointKind::Plain && rows.len() <= FEW_ROWS;
-        let repeated = (is_narrow && rows.counts.iter().any(|&count| count > 2)).then(|| rows.with_repeats());
+        let repeated =
+            (is_narrow && rows.counts.iter().any(|&count| count > 2)).then(|| rows.with_repeats());
         let rows = repeated.as_ref().unwrap_or(rows);
         let mut table = Table::new(self, rows);
         derived::extend(&mut table);

@@ -35,7 +35,7 @@ pub fn search(whole: &View, found: &mut Proposals) {
     });
     let splits: Vec<_> = splits.collect();
     let tried = ln(splits.len() * table.columns.len());
-    let mut work = 0;
+    let (mut work, mut explained) = (0, FxHashSet::default());
     for (number, split) in
         splits.iter().enumerate().take_while(|_| table.job.deadline.check().is_ok())
     {
@@ -46,7 +46,16 @@ pub fn search(whole: &View, found: &mut Proposals) {
         let rows = split.truths.iter().positions(|own| *own == Truth::True);
         let view = restrict(whole, rows.map(|row| row as u32).collect());
         work += view.len() * view.columns.len().pow(2);
-        found.candidates.extend(split.search(&view, least, tried));
+        let mut facts = split.search(&view, least, tried);
+        // A law that a flag selects also holds in the extreme rows, which all have that flag.
+        let consequence =
+            |own: &Candidate| own.formula.as_app().and_then(|(_, parts)| parts.last().cloned());
+        if split.guard.origin == Origin::Threshold {
+            facts.retain(|own| !explained.contains(&consequence(own)));
+        } else if split.guard.origin == Origin::Mode {
+            explained.extend(facts.iter().map(consequence));
+        }
+        found.candidates.extend(facts);
     }
 }
 
@@ -77,12 +86,14 @@ impl Split<'_> {
         let (families, tried, limit) = match self.guard.origin {
             Origin::Asked => (families, tried / 2.0, usize::MAX),
             Origin::Mode => (families.without([Power, Disequality]), tried, MAX_FACTS),
-            Origin::Special | Origin::Threshold => (families.among([Equality, Near]), 2.0 * tried, MAX_FACTS),
+            Origin::Special | Origin::Threshold => {
+                (families.among([Equality, Near]), 2.0 * tried, MAX_FACTS)
+            }
         };
         let mut found = Proposals::new(least);
         if self.guard.origin != Origin::Threshold {
- threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
-}
+            threshold::separations(self.whole, inside, &self.guard, tried, &mut found);
+        }
         let mut facts = Proposals::new(least - EQUIVALENCE);
         families.propose(inside, &mut facts);
         let is_circular = |fact: &Formula| {
@@ -92,7 +103,9 @@ impl Split<'_> {
             let is_fit = match self.guard.origin {
                 Origin::Asked | Origin::Mode => true,
                 Origin::Special => is_definition(&fact.formula),
-                Origin::Threshold => is_definition(&fact.formula) && fact.formula.variables().len() > 1,
+                Origin::Threshold => {
+                    is_definition(&fact.formula) && fact.formula.variables().len() > 1
+                }
             };
             if is_fit {
                 self.propose(fact, tried, &mut found);
@@ -131,7 +144,8 @@ impl Split<'_> {
 
 /// Whether `formula` gives the value of a variable.
 fn is_definition(formula: &Formula) -> bool {
-    let is_variable = |term: &Term| !matches!(term, Term::App(Op::Add | Op::Sub | Op::Mul | Op::Pow | Op::Or, _));
+    let is_variable =
+        |term: &Term| !matches!(term, Term::App(Op::Add | Op::Sub | Op::Mul | Op::Pow | Op::Or, _));
     match formula.as_app() {
         Some((Op::Eq | Op::Near | Op::Not, parts)) => is_variable(&parts[0]),
         _ => is_variable(formula),

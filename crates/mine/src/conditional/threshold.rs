@@ -26,7 +26,9 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
     for own in whole.singles(|own| own.is_ordered() && own.levels.len() > 2 && is_other(own)) {
         let mut within = vec![0; own.levels.len()];
         inside.rows.iter().for_each(|&row| within[own.codes[row as usize] as usize] += 1);
-        let Some((first, last)) = within.iter().positions(|&count| count > 0).minmax().into_option() else {
+        let Some((first, last)) =
+            within.iter().positions(|&count| count > 0).minmax().into_option()
+        else {
             continue;
         };
         // Rounding may leave rows of both kinds at the threshold itself.
@@ -40,7 +42,8 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
         let range =
             below.map(|_| at_least(own, low)).into_iter().chain(above.map(|_| at_most(own, high)));
         // Nothing is known of the values between two neighbours.
-        let is_sharp = (low, high) == (first, last) && below.is_none_or(|at| is_adjacent(own, at))
+        let is_sharp = (low, high) == (first, last)
+            && below.is_none_or(|at| is_adjacent(own, at))
             && above.is_none_or(|_| is_adjacent(own, high));
         let formula =
             Term::all(range).with(if is_sharp { Op::Eq } else { Op::Implies }, &guard.formula);
@@ -54,7 +57,7 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
 /// number stops holding.
 pub fn breaks(whole: &View) -> Vec<Guard> {
     let numbers = whole.singles(Series::is_finite);
-    let tail = (whole.len() / 16).clamp(2 * numbers.len() + 8, 64);
+    let tail = (whole.len() / 16).min(64).max(2 * numbers.len() + 8);
     if numbers.len() > MAX_NUMBERS || whole.len() < 3 * tail {
         return Vec::new();
     }

@@ -53,7 +53,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
     for own in functions.candidates {
         let variables = own.formula.variables();
         let is_news = match own.formula.operands_of(Op::Eq) {
-            [_, Term::Const(_)] => !laws.iter().any(|law| law.len() <= 3 && variables.is_subset(law)),
+            [_, Term::Const(_)] => {
+                !laws.iter().any(|law| law.len() <= 3 && variables.is_subset(law))
+            }
             [subject, Term::App(op, _)] => {
                 (matches!(op, Op::Min | Op::Max | Op::Abs) || !laws.contains(&variables))
                     && !related.contains(&variables)

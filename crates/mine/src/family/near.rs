@@ -37,9 +37,11 @@ pub fn propose(view: &View, found: &mut Proposals) {
         };
         let atoms: Atoms = columns.iter().map(|own| own.term.clone()).collect();
         // Fractions without a decimal form are multiplied out.
-        let thirds = law.terms().iter().map(|(_, own)| own).filter(|own| own.to_decimal().is_none());
+        let thirds =
+            law.terms().iter().map(|(_, own)| own).filter(|own| own.to_decimal().is_none());
         let scale = Rat::from(thirds.fold(Int::ONE, |scale, own| scale.lcm(own.denominator())));
-        let sides = [Poly::variable(target as u32), law].map(|side| atoms.term(&side.scaled(&scale)));
+        let sides =
+            [Poly::variable(target as u32), law].map(|side| atoms.term(&side.scaled(&scale)));
         let Some(tolerance) = round_up(tolerance * scale.to_f64()) else { continue };
         let near = Term::app(Op::Near, sides.into_iter().chain([tolerance]));
         if !exact.contains(&near.variables()) && found.wants(evidence) && view.holds(&near) {
