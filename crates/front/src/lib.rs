@@ -1,1 +1,3 @@
 //! One module per source language, each lowered to the one program form.
+
+pub mod c;

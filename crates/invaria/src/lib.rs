@@ -1,5 +1,6 @@
 //! Finds what always holds in a program, a model or a trace, and says how sure that is.
 
+mod c_options;
 mod input;
 mod mining_options;
 mod options;
@@ -7,6 +8,7 @@ pub mod recording;
 pub mod samples;
 mod table_options;
 
+pub use c_options::COptions;
 pub use input::InputKind;
 pub use invaria_base::{Deadline, Diagnostic, Position};
 pub use invaria_report as report;

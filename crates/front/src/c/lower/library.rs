@@ -1,0 +1,259 @@
+//! Models of the C library.
+
+use invaria_logic::{Op, Term};
+use invaria_program::CheckKind;
+
+use super::access::Source;
+use super::call::Argument;
+use super::float::{floor, real, truncate};
+use super::value::{Pointer, Value, choose};
+use super::{Lowering, between};
+use crate::c::lexer::Span;
+use crate::c::memory::{Origin, Target, Targets};
+use crate::c::tree::{Body, Expr, ExprKind, RoutineId};
+use crate::c::types::{Kind, Precision, Type};
+
+/// Functions that keep no pointer, call nothing back, and write only to the arguments listed.
+fn written_arguments(name: &str) -> Option<std::ops::Range<usize>> {
+    Some(match name.trim_start_matches("__isoc99_") {
+        "printf" | "fprintf" | "dprintf" | "vprintf" | "vfprintf" | "puts" | "fputs"
+        | "putchar" | "putc" | "fputc" | "getc" | "fgetc" | "getchar" | "ungetc" | "perror"
+        | "fflush" | "fwrite" | "write" | "fopen" | "fdopen" | "fclose" | "open" | "close"
+        | "feof" | "ferror" | "fseek" | "ftell" | "rewind" | "remove" | "unlink" | "atoi"
+        | "atol" | "atoll" | "atof" | "getenv" | "strcmp" | "strncmp" | "strcasecmp"
+        | "strncasecmp" | "strnlen" | "strchr" | "strrchr" | "strstr" | "strpbrk" | "strspn"
+        | "strcspn" | "strdup" | "strndup" | "strerror" | "memcmp" | "memchr" | "srand"
+        | "clock" | "isalpha" | "isdigit" | "isalnum" | "isspace" | "isupper" | "islower"
+        | "tolower" | "toupper" | "nan" | "nanf" => 0..0,
+        "sprintf" | "snprintf" | "vsprintf" | "vsnprintf" | "strcpy" | "strncpy" | "strcat"
+        | "strncat" | "stpcpy" | "fgets" | "fread" | "time" | "bzero" => 0..1,
+        "read" | "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" | "frexp"
+        | "modf" | "clock_gettime" => 1..2,
+        "scanf" => 1..usize::MAX,
+        "fscanf" | "sscanf" => 2..usize::MAX,
+        _ => return None,
+    })
+}
+
+/// Functions after which a callback may run at any moment.
+const CONCURRENT: [&str; 6] =
+    ["pthread_create", "thrd_create", "clone", "signal", "sigaction", "sigset"];
+
+/// Functions that call back what they were given earlier.
+const DISPATCHING: [&str; 5] = ["raise", "kill", "pause", "pthread_join", "thrd_join"];
+
+impl Lowering<'_, '_> {
+    pub(super) fn note_concurrency(&mut self, id: RoutineId) {
+        if CONCURRENT.contains(&&*self.tree.routines[id].name) {
+            let was_concurrent = std::mem::replace(&mut self.memory.is_concurrent, true);
+            self.memory.learn(!was_concurrent);
+        }
+    }
+
+    /// The `n` of `sqrt(n)`, if that is an integer.
+    pub(super) fn integer_under_root<'e>(&self, expr: &'e Expr) -> Option<&'e Expr> {
+        let (id, [argument]) = expr.as_call()? else { return None };
+        let routine = &self.tree.routines[id];
+        let ExprKind::Cast(n) = &argument.kind else { return None };
+        let is_root = routine.name == "sqrt" && matches!(routine.body, Body::Missing);
+        (is_root && n.ty.integer().is_some()).then_some(n)
+    }
+
+    /// The result of a call, if the function belongs to the C library.
+    pub(super) fn library(
+        &mut self,
+        id: RoutineId,
+        arguments: &[Argument],
+        ty: &Type,
+        span: Span,
+    ) -> Option<Value> {
+        let routine = &self.tree.routines[id];
+        let name = routine.name.trim_start_matches("__builtin_");
+        self.note_concurrency(id);
+        let modelled = match ty.kind {
+            Kind::Float(precision) => {
+                self.mathematics(name, arguments, ty, precision).map(Value::Number)
+            }
+            _ => self.modelled(name, arguments, ty, span),
+        };
+        let written = written_arguments(name);
+        if modelled.is_some() {
+            return modelled;
+        } else if written.is_none() && !routine.is_system && name == routine.name {
+            return None;
+        }
+        let given: Targets = arguments.iter().flat_map(|own| own.value.targets()).collect();
+        let mut result = self.arbitrary(ty, false, Source::Unmodelled);
+        match written {
+            Some(written) => {
+                for (number, argument) in arguments.iter().enumerate() {
+                    self.lend(name, argument, written.contains(&number), &given, span);
+                }
+            }
+            None if given.is_empty() && !DISPATCHING.contains(&name) => {}
+            None => {
+                let valid = self.doubt();
+                self.check(CheckKind::Bounds, valid, span);
+                self.hand_over(arguments);
+                return Some(result);
+            }
+        }
+        if let Value::Pointer(pointer) = &mut result {
+            let is_inside = name.starts_with("str") && !name.ends_with("dup")
+                || name.starts_with("mem")
+                || matches!(name, "fgets" | "stpcpy");
+            pointer.targets = if is_inside { given } else { Targets::new() };
+            pointer.targets.insert(Target::Opaque);
+        }
+        Some(result)
+    }
+
+    /// Lets a function that keeps no pointer read through `argument`, or write.
+    fn lend(
+        &mut self,
+        name: &str,
+        argument: &Argument,
+        is_written: bool,
+        given: &Targets,
+        span: Span,
+    ) {
+        let (Value::Pointer(pointer), Some(pointee)) = (&argument.value, argument.ty.pointee())
+        else {
+            return;
+        };
+        let is_literal = |target: &Target| match *target {
+            Target::Cell(cell) => match self.memory.cells[cell].origin {
+                Origin::Object(id) => {
+                    self.tree.objects[id].name.is_empty() && self.tree.objects[id].is_static
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        let is_text = self.tree.types.size(pointee) == Some(1);
+        if is_written && pointee.is_scalar() && !is_text && name != "read" && name != "fread" {
+            let skipped = self.split(!pointer.is_null());
+            let valid = self.is_valid(pointer, Term::int(1));
+            self.check(CheckKind::Bounds, valid, span);
+            let mut value = self.arbitrary(pointee, false, Source::Unmodelled);
+            if let Value::Pointer(end) = &mut value {
+                end.targets = given - &pointer.targets;
+                end.targets.insert(Target::Opaque);
+            }
+            let place = self.pointee(pointer.clone(), pointee);
+            self.write(&place, value);
+            return self.enter(skipped);
+        } else if self.tree.types.record(pointee).is_none()
+            && !pointer.targets.iter().all(is_literal)
+        {
+            let valid = self.doubt();
+            self.check(CheckKind::Bounds, valid, span);
+        }
+        // The `%n` of `printf` writes to an integer.
+        if is_written || name.ends_with("printf") && pointee.integer().is_some() && !is_text {
+            self.clobber_bytes(pointer);
+        }
+    }
+
+    fn modelled(
+        &mut self,
+        name: &str,
+        arguments: &[Argument],
+        ty: &Type,
+        span: Span,
+    ) -> Option<Value> {
+        let number = |at: usize| {
+            Some(arguments.get(at).filter(|own| own.ty.integer().is_some())?.value.term())
+        };
+        let pointer = |at: usize| {
+            Some(
+                arguments.get(at).filter(|own| own.ty.pointee().is_some())?.value.clone().pointer(),
+            )
+        };
+        let untyped = Type::VOID.pointer();
+        let result: Pointer = match name {
+            "abs" | "labs" | "llabs" | "imaxabs" => {
+                let exact = Term::app(Op::Abs, [number(0)?]);
+                return Some(Value::Number(self.result(exact, ty.integer()?, span)));
+            }
+            "rand" | "random" | "lrand48" => {
+                let high = ty.integer()?.range().high.min(i32::MAX.into());
+                return Some(Value::Number(self.some_integer(between(0, high))));
+            }
+            "getchar" | "getc" | "fgetc" => {
+                return Some(Value::Number(self.some_integer(between(-1, 255))));
+            }
+            "strlen" => {
+                let length = self.string_length(pointer(0)?, span);
+                return Some(Value::Number(self.wrap(length, ty.integer()?)));
+            }
+            "unreachable" => {
+                self.check(CheckKind::Assert, Term::FALSE, span);
+                Pointer::null()
+            }
+            "malloc" | "alloca" => self.allocate(name, number(0)?, span),
+            "calloc" => self.allocate(name, number(0)? * number(1)?, span),
+            "realloc" => self.reallocate(pointer(0)?, number(1)?, span),
+            "free" => {
+                self.release(&pointer(0)?, span);
+                Pointer::null()
+            }
+            "memcpy" | "memmove" | "memset" => {
+                let Value::Pointer(to) =
+                    Value::Pointer(pointer(0)?).map(&mut |term| self.settled(term))
+                else {
+                    return None;
+                };
+                match name {
+                    "memset" => self.fill_bytes(&to, number(1)?, &number(2)?, span),
+                    _ => self.copy_bytes(&to, &pointer(1)?, &number(2)?, span),
+                }
+                to
+            }
+            _ => return None,
+        };
+        Some(self.convert(Value::Pointer(result), &untyped, ty, span))
+    }
+
+    fn mathematics(
+        &mut self,
+        name: &str,
+        arguments: &[Argument],
+        ty: &Type,
+        precision: Precision,
+    ) -> Option<Term> {
+        let name = match precision {
+            Precision::Single => name.strip_suffix('f')?,
+            Precision::Double => name,
+            Precision::Extended => name.strip_suffix('l')?,
+        };
+        let operand = |at: usize| Some(arguments.get(at).filter(|own| own.ty == *ty)?.value.term());
+        let half = || Term::real(invaria_math::Rat::power_of_two(-1));
+        let x = operand(0)?;
+        let exact: fn(Term, Term) -> Term = match name {
+            "sqrt" => return Some(self.square_root(x, precision)),
+            "fmin" | "fmax" => {
+                let op = if name == "fmin" { Op::Min } else { Op::Max };
+                return Some(self.on_finite([x, operand(1)?], precision, |_, [a, b]| {
+                    (Term::TRUE, a.with(op, b))
+                }));
+            }
+            "pow" if self.is_exact() => {
+                let exponent =
+                    operand(1)?.as_number().filter(|own| own.is_integer())?.floor().to_i64()?;
+                let count =
+                    usize::try_from(exponent).ok().filter(|count| (1..=16).contains(count))?;
+                return Some(Term::app(Op::Mul, vec![x; count]));
+            }
+            "fabs" => |x, _| Term::app(Op::Abs, [x]),
+            "floor" => |x, _| real(floor(x)),
+            "ceil" => |x, _| real(-floor(-x)),
+            "trunc" => |x, _| real(truncate(x)),
+            "round" => |x, half| {
+                real(choose(x.with(Op::Ge, 0), floor(x.clone() + &half), -floor(half - &x)))
+            },
+            _ => return None,
+        };
+        Some(self.on_finite([x], precision, |_, [x]| (Term::TRUE, exact(x, half()))))
+    }
+}

@@ -1,0 +1,192 @@
+//! Pointers: their validity, comparison and conversion, and those that the environment provides.
+
+use invaria_logic::{Formula, Op, Sort, Term};
+use invaria_math::Int;
+use invaria_program::{Command, Range, Variable};
+
+use super::value::{Pointer, choose};
+use super::{Lowering, between};
+use crate::c::memory::{Fate, Origin, Target, Targets};
+use crate::c::tree::{RoutineId, Slice};
+use crate::c::types::Type;
+
+/// The address of a function, which lies below that of any object.
+pub fn routine_address(id: RoutineId) -> Term {
+    Term::int(Int::power_of_two(39) + Int::from(id))
+}
+
+impl Lowering<'_, '_> {
+    /// Whether `count` elements from `pointer` on may be accessed, for a positive `count`.
+    pub(super) fn is_valid(&mut self, pointer: &Pointer, count: Term) -> Formula {
+        let Some(cases) = self.cases(pointer) else {
+            return Term::all([!pointer.is_null(), self.doubt()]);
+        };
+        let mut parts =
+            vec![self.is_inside(pointer, Term::int(0), count), Term::from(!cases.is_empty())];
+        for (when, cell) in cases {
+            let own = &self.memory.cells[cell];
+            let (is_root, is_allocated) =
+                (own.root == cell, !matches!(own.origin, Origin::Object(_)));
+            let is_freed = self.memory.has(cell, Fate::Freed);
+            let alive = if self.memory.has(cell, Fate::Dangling)
+                || is_allocated && self.memory.has(cell, Fate::Escaped)
+                || is_freed && !is_root
+            {
+                self.doubt()
+            } else if is_freed {
+                Term::from(self.freed(cell)).with(Op::Select, &pointer.low).with(Op::Eq, 0)
+            } else {
+                Term::TRUE
+            };
+            parts.push(when.with(Op::Implies, alive));
+        }
+        Term::all(parts)
+    }
+
+    /// Whether the elements from `first` up to `end` lie in the extent of `pointer`.
+    fn is_inside(&self, pointer: &Pointer, first: Term, end: Term) -> Formula {
+        let Pointer { address, low, high, .. } = pointer;
+        let from_start = match first.as_int() {
+            Some(first) if address == low => Term::from(!first.is_negative()),
+            _ => low.with(Op::Le, address.clone() + first),
+        };
+        let to_end = match end.as_int() {
+            Some(end) if end.is_one() => address.with(Op::Lt, high),
+            _ => (address.clone() + end).with(Op::Le, high),
+        };
+        Term::all([from_start, to_end])
+    }
+
+    /// The pointer of `slice`, and its first offset and the one after its last, in elements.
+    fn bounds(&mut self, slice: &Slice) -> (Pointer, Term, Term) {
+        let pointer = self.value(&slice.pointer).pointer();
+        let each = self.count(slice.pointer.ty.pointee().unwrap_or(&Type::VOID));
+        let (first, last) = (self.value(&slice.first).term(), self.value(&slice.last).term());
+        let end = match last.as_app() {
+            Some((Op::Sub, [end, one])) if *one == Term::int(1) => end.clone(),
+            _ => last + 1,
+        };
+        (pointer, first * &each, end * each)
+    }
+
+    pub(super) fn valid_slice(&mut self, slice: &Slice) -> Formula {
+        let (mut pointer, first, end) = self.bounds(slice);
+        let is_empty = end.with(Op::Le, &first);
+        pointer.address = pointer.address + &first;
+        Term::any([is_empty, self.is_valid(&pointer, end - first)])
+    }
+
+    pub(super) fn separated(&mut self, slices: &[Slice]) -> Formula {
+        let bounds: Vec<_> = slices.iter().map(|slice| self.bounds(slice)).collect();
+        let mut parts = Vec::new();
+        for (at, (p, p_first, p_end)) in bounds.iter().enumerate() {
+            for (q, q_first, q_end) in &bounds[..at] {
+                let precedes = |p: &Pointer, end: &Term, q: &Pointer, first: &Term| {
+                    (p.address.clone() + end).with(Op::Le, q.address.clone() + first)
+                };
+                let is_exact = self.memory.choices(&(&p.targets | &q.targets)).is_some();
+                parts.push(Term::any([
+                    if is_exact { p.tag.with(Op::Ne, &q.tag) } else { self.doubt() },
+                    p_end.with(Op::Le, p_first),
+                    q_end.with(Op::Le, q_first),
+                    precedes(p, p_end, q, q_first),
+                    precedes(q, q_end, p, p_first),
+                ]));
+            }
+        }
+        Term::all(parts)
+    }
+
+    /// When the addresses of `p` and `q` are counted from one origin.
+    pub(super) fn share_origin(&self, p: &Pointer, q: &Pointer) -> Formula {
+        match self.memory.choices(&(&p.targets | &q.targets)) {
+            Some(cells) if cells.len() > 1 && !p.targets.is_empty() && !q.targets.is_empty() => {
+                p.tag.with(Op::Eq, &q.tag)
+            }
+            _ => Term::TRUE,
+        }
+    }
+
+    pub(super) fn compare_pointers(&mut self, op: Op, p: &Pointer, q: &Pointer) -> Formula {
+        let (by_address, together) = (p.address.with(op, &q.address), self.share_origin(p, q));
+        let cells = self.memory.choices(&(&p.targets | &q.targets)).unwrap_or_default();
+        // A struct and its first field have one address, but they are two cells.
+        let types = cells.iter().map(|&cell| &self.memory.cells[cell].ty);
+        let is_uniform = types.clone().zip(types.skip(1)).all(|(a, b)| self.tree.types.alike(a, b));
+        if !matches!(op, Op::Eq | Op::Ne) || !is_uniform {
+            let is_exact = Term::any([together, p.is_null(), q.is_null()]);
+            return self.exact_if(is_exact, by_address, Self::toss);
+        } else if cells.iter().all(|&cell| self.memory.fixed_extent(cell).is_some()) {
+            return by_address;
+        }
+        let equal =
+            Term::all([p.address.with(Op::Eq, &q.address), Term::any([p.is_null(), together])]);
+        if op == Op::Eq { equal } else { !equal }
+    }
+
+    /// An address that is not modelled, but for whether it is null.
+    pub(super) fn some_address(&mut self, is_null: Formula) -> Term {
+        if is_null == Term::TRUE {
+            return Term::int(0);
+        }
+        let (range, usual) = (between(1, Int::power_of_two(64)), between(1 << 16, 1 << 24));
+        let variable = Variable { range: Some(range), usual: Some(usual), ..Variable::default() };
+        let var = self.program.declare("address", Sort::Pointer, variable);
+        self.emit(Command::Approximate(var));
+        choose(is_null, Term::int(0), var.into())
+    }
+
+    pub(super) fn convert_pointer(&mut self, pointer: Pointer, from: &Type, to: &Type) -> Pointer {
+        let targets = self.memory.view(&pointer.targets, to);
+        let is_counted = |own: &Target| matches!(own, Target::Cell(_) | Target::Routine(_));
+        if targets.iter().all(is_counted) || self.tree.types.alike(from, to) {
+            return Pointer { targets, ..pointer };
+        }
+        // The unit of the address changes, and its origin is not known.
+        Pointer::bare(self.some_address(pointer.is_null()), targets)
+    }
+
+    fn input(&mut self, name: String, sort: Sort, range: Range, usual: Range) -> Term {
+        let variable = Variable { range: Some(range), usual: Some(usual), ..Variable::default() };
+        let var = self.program.declare(&name, sort, variable);
+        self.emit(Command::Input { var, name });
+        var.into()
+    }
+
+    /// A pointer from the environment: null, or into an object of any size, which others may share.
+    pub(super) fn input_pointer(&mut self, name: &str, pointee: &Type) -> Pointer {
+        let targets: Targets = self.memory.environment(pointee);
+        self.assumptions.insert("a pointer from the environment points to objects of its own type");
+        let limit = Int::power_of_two(63);
+        let all = between(0, limit - Int::ONE);
+        let address =
+            self.input(name.into(), Sort::Pointer, all.clone(), between(1 << 16, 1 << 24));
+        let Some(cells) = self.memory.choices(&targets) else {
+            return Pointer::bare(address, targets);
+        };
+        let after =
+            self.input(format!("\\length({name})"), Sort::Int, all.clone(), between(24, 64));
+        let before = self.input(format!("\\offset({name})"), Sort::Int, all.clone(), between(0, 0));
+        let high = choose(address.with(Op::Eq, 0), Term::int(0), address.clone() + after);
+        let low = choose(address.with(Op::Gt, &before), address.clone() - before, Term::int(1));
+        let usual = cells.last().copied().unwrap_or(0);
+        let mut pointer = Pointer { address, tag: Term::int(usual), low, high, targets };
+        if cells.len() > 1 {
+            let name = format!("\\target({name})");
+            pointer.tag = self.input(name, Sort::Int, all, between(usual, usual));
+            let possible = cells.iter().map(|&cell| {
+                let base = Term::int(self.memory.base(cell));
+                let extent = match self.memory.fixed_extent(cell) {
+                    Some(length) => Term::all([
+                        pointer.low.with(Op::Eq, &base),
+                        pointer.high.with(Op::Eq, base + Term::int(length)),
+                    ]),
+                    None => Term::TRUE,
+                };
+                Term::all([pointer.tag.with(Op::Eq, Int::from(cell)), extent])
+            });
+            self.assume(Term::any(possible));
+        }
+        pointer
+    }
+}
