@@ -29,7 +29,7 @@ pub struct Probe {
 
 impl Echelon {
     /// The greatest rank that is supported.
-    pub const MAX_RANK: usize = LAZY;
+    pub const MAX_RANK: usize = LAZY - 256;
 
     /// The independent columns, in the order in which they came.
     pub fn columns(&self) -> &[Vec<u32>] {
@@ -68,10 +68,10 @@ impl Echelon {
     }
 
     /// `count` forms, each of which reads the pivots and up to `spare` others of the `rows` rows.
-    pub fn probe(&self, rows: usize, spare: usize, count: usize) -> Probe {
+    pub fn probe(&self, rows: usize, spare: u8, count: usize) -> Probe {
         let mut random = fastrand::Rng::with_seed(0);
         let others: Vec<_> =
-            (0..rows).filter(|row| !self.pivots.contains(row)).take(spare).collect();
+            (0..rows).filter(|row| !self.pivots.contains(row)).take(spare.into()).collect();
         let gather = |column: &Vec<u32>| others.iter().map(|&row| column[row]).collect();
         let gathered: Vec<Vec<u32>> = self.columns.iter().map(gather).collect();
         let mut form = |_| {

@@ -65,13 +65,20 @@ pub fn products(a: &[u32], b: &[u32]) -> Vec<u32> {
     a.iter().zip(b).map(|(&a, &b)| mul(a, b)).collect()
 }
 
-/// The sum of the products of the elements in the same places.
-#[multiversion(targets("x86_64+avx2"))]
+/// The sum of the products of the elements in the same places, of at most a few thousand.
+#[inline]
 pub fn dot(a: &[u32], b: &[u32]) -> u32 {
+    debug_assert!(a.len().min(b.len()) <= LAZY);
+    reduce(wide_dot(a, b))
+}
+
+// The loops of these kernels count, since iterator adapters are not inlined into them.
+
+#[multiversion(targets("x86_64+avx2"))]
+fn wide_dot(a: &[u32], b: &[u32]) -> u64 {
     let mut sum = 0;
-    for (a, b) in a.chunks(LAZY).zip(b.chunks(LAZY)) {
-        let part: u64 = a.iter().zip(b).map(|(&a, &b)| u64::from(a) * u64::from(b)).sum();
-        sum = reduce(part + u64::from(sum));
+    for at in 0..a.len().min(b.len()) {
+        sum += u64::from(a[at]) * u64::from(b[at]);
     }
     sum
 }
@@ -79,8 +86,8 @@ pub fn dot(a: &[u32], b: &[u32]) -> u32 {
 /// Adds `factor` times each of `values` to `sums`, without reducing them.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn accumulate(sums: &mut [u64], factor: u32, values: &[u32]) {
-    for (sum, &value) in sums.iter_mut().zip(values) {
-        *sum += u64::from(factor) * u64::from(value);
+    for at in 0..sums.len().min(values.len()) {
+        sums[at] += u64::from(factor) * u64::from(values[at]);
     }
 }
 

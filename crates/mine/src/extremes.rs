@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use invaria_logic::{Formula, Op, Scope, Sort, Term, Value, Var};
 use invaria_trace::{Column, Values};
 use itertools::Itertools;
-use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
+use crate::kernels::{octagon, range};
 use crate::rows::Rows;
 use crate::series::is_close;
 
@@ -132,7 +132,7 @@ impl Extremes {
 
 /// The rows with the lowest hashes among those in which a number is least, greatest or NaN.
 pub fn outermost(scope: &Scope, rows: &Rows) -> Vec<u32> {
-    let mut chosen = BTreeMap::new();
+    let mut chosen = Vec::new();
     let mut keep_lowest = |ties: &mut dyn Iterator<Item = usize>| {
         let (mut lowest, mut limit) = (BTreeMap::new(), u64::MAX);
         for row in ties {
@@ -143,7 +143,7 @@ pub fn outermost(scope: &Scope, rows: &Rows) -> Vec<u32> {
                 }
             }
         }
-        chosen.append(&mut lowest);
+        chosen.extend(lowest);
     };
     for (var, column) in scope.vars().zip(&rows.batch.columns) {
         if !matches!(var.sort, Sort::Int | Sort::Real) {
@@ -168,7 +168,9 @@ pub fn outermost(scope: &Scope, rows: &Rows) -> Vec<u32> {
             keep_lowest(&mut gaps.filter(|&row| column.get(row).is_some()));
         }
     }
-    chosen.into_values().collect()
+    chosen.sort_unstable();
+    chosen.dedup_by_key(|(hash, _)| *hash);
+    chosen.into_iter().map(|(_, row)| row).collect()
 }
 
 fn order(a: &Value, b: &Value) -> Ordering {
@@ -193,63 +195,4 @@ fn floats(column: &Column) -> Vec<f64> {
 
 fn hull(a: Octagon, b: Octagon) -> Octagon {
     [a[0].min(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].max(b[3])]
-}
-
-/// Running extremes in as many lanes as the widest registers have. They skip NaN.
-struct Lanes([f64; LANES], [f64; LANES]);
-const LANES: usize = 16;
-
-impl Lanes {
-    const EMPTY: Lanes = Lanes([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-
-    #[inline(always)]
-    fn add(&mut self, lane: usize, value: f64) {
-        self.0[lane] = if value < self.0[lane] { value } else { self.0[lane] };
-        self.1[lane] = if value > self.1[lane] { value } else { self.1[lane] };
-    }
-
-    #[inline(always)]
-    fn range(mut self) -> (f64, f64) {
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                let (least, greatest) = (self.0[lane + half], self.1[lane + half]);
-                self.0[lane] = if least < self.0[lane] { least } else { self.0[lane] };
-                self.1[lane] = if greatest > self.1[lane] { greatest } else { self.1[lane] };
-            }
-        }
-        (self.0[0], self.1[0])
-    }
-}
-
-/// The least and the greatest of `values`, skipping NaN.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn range(values: &[f64]) -> (f64, f64) {
-    let mut lanes = Lanes::EMPTY;
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    for block in blocks {
-        for (lane, &value) in block.iter().enumerate() {
-            lanes.add(lane, value);
-        }
-    }
-    rest.iter().enumerate().for_each(|(lane, &value)| lanes.add(lane, value));
-    lanes.range()
-}
-
-/// The least and the greatest of `a + b`, and then of `a - b`, skipping NaN.
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub fn octagon(a: &[f64], b: &[f64]) -> [f64; 4] {
-    let (mut sums, mut differences) = (Lanes::EMPTY, Lanes::EMPTY);
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..LANES {
-            sums.add(lane, a[lane] + b[lane]);
-            differences.add(lane, a[lane] - b[lane]);
-        }
-    }
-    for (lane, (a, b)) in a_rest.iter().zip(b_rest).enumerate() {
-        sums.add(lane, a + b);
-        differences.add(lane, a - b);
-    }
-    let (sums, differences) = (sums.range(), differences.range());
-    [sums.0, sums.1, differences.0, differences.1]
 }

@@ -11,6 +11,7 @@ mod derived;
 mod evidence;
 mod extremes;
 mod family;
+mod kernels;
 mod miner;
 mod prune;
 mod rows;

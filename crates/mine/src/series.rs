@@ -17,6 +17,8 @@ pub struct Series {
     pub levels: Vec<Value>,
     /// How many rows have each level.
     pub counts: Vec<u32>,
+    /// The greatest of those counts.
+    pub busiest: u32,
     /// The level of each row. Only outside a view can it be [`Series::MISSING`].
     pub codes: Vec<u32>,
     /// Each row as a double, if all are numbers and none is NaN. Otherwise empty.
@@ -71,7 +73,8 @@ impl Series {
             codes.iter().map(|&code| floats.get(code as usize).copied().unwrap_or(0.0)).collect()
         });
         let (sort, small) = (term.sort(), levels.iter().all(is_small));
-        Series { term, sort, levels, counts, codes, floats: floats.unwrap_or_default(), small }
+        let busiest = counts.iter().copied().max().unwrap_or(0);
+        Series { term, sort, busiest, levels, counts, codes, floats: floats.unwrap_or_default(), small }
     }
 
     /// The value in `row`.

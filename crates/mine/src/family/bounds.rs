@@ -6,11 +6,10 @@
 use invaria_logic::{Atoms, Constraint, Formula, Op, Sign, Term, Value};
 use invaria_math::{Poly, Rat};
 use itertools::Itertools;
-use multiversion::multiversion;
 
 use super::{congruence, one_of};
 use crate::evidence::{COIN, Proposals, ln};
-use crate::extremes;
+use crate::kernels::{add_multiple, count_above, range};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -148,7 +147,7 @@ impl Form<'_> {
     /// the evidence, and `sums` is room to work in.
     pub fn propose(&self, tried: f64, sums: &mut Vec<f64>, found: &mut Proposals) {
         self.sums(0, sums);
-        let (least, greatest) = extremes::range(sums);
+        let (least, greatest) = range(sums);
         if least < greatest && (greatest - least).is_finite() {
             self.side(1.0, greatest, tried, sums, found);
             self.side(-1.0, least, tried, sums, found);
@@ -259,15 +258,4 @@ impl Form<'_> {
         let poly = Poly::constant(bound.clone()) - (0..).zip(self.0).map(multiple).sum::<Poly>();
         Atoms::from_iter(terms).formula(&Constraint { poly, sign: gap })
     }
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn add_multiple(sums: &mut [f64], factor: f64, values: &[f64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
-}
-
-/// The number of `values` that exceed `limit` when multiplied by `sign`.
-#[multiversion(targets("x86_64+avx2"))]
-fn count_above(values: &[f64], sign: f64, limit: f64) -> usize {
-    values.iter().filter(|&&value| sign * value > limit).count()
 }

@@ -20,6 +20,10 @@ pub fn propose(view: &View, found: &mut Proposals) {
     }
     let pairs = view.pairs(|own| own.is_whole() || matches!(own.sort, Sort::String | Sort::Bool));
     for &(a, b) in pairs.iter().filter(|(a, b)| a.sort == b.sort) {
+        // They would meet at most once for each row that has the commonest value.
+        if !found.wants(f64::from(a.busiest.min(b.busiest)) - ln(pairs.len())) {
+            continue;
+        }
         let (mut below, mut above) = (false, false);
         let apart = (0..view.len()).all(|row| {
             let order = match (a.floats.get(row), b.floats.get(row)) {
