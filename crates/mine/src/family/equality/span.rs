@@ -11,6 +11,9 @@ pub type Relation = Vec<(Monomial, u32)>;
 /// The most monomials from a sparse search that are added to a span.
 const MAX_SUSPECTS: usize = 128;
 
+/// The longest relation that is subtracted from others to shorten them.
+const MAX_SUBTRACTED: usize = 48;
+
 /// Monomials whose values are linearly independent.
 pub struct Span<'a> {
     /// The residues of each variable.
@@ -131,17 +134,21 @@ impl<'a> Span<'a> {
 
 /// Shortens relations by subtracting multiples of each other, while that helps.
 pub fn sparsify(relations: &mut [Relation]) {
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
+    const ROUNDS: usize = 3;
+    for _ in 0..ROUNDS {
+        let mut changed = false;
         for (own, other) in (0..relations.len()).cartesian_product(0..relations.len()) {
             let degree = |at: usize| relations[at].last().map(|(monomial, _)| monomial.degree());
-            if own != other
+            if own != other && relations[other].len() <= MAX_SUBTRACTED
                 && degree(other) <= degree(own)
                 && let Some(shorter) = shortened(&relations[own], &relations[other])
             {
                 relations[own] = shorter;
                 changed = true;
             }
+        }
+        if !changed {
+            break;
         }
     }
 }
@@ -155,8 +162,8 @@ fn shortened(own: &Relation, other: &Relation) -> Option<Relation> {
     }
     let cancelled =
         |&(a, b): &(u32, u32)| shared.iter().filter(|&&(c, d)| mul(a, d) == mul(b, c)).count();
-    let &(a, b) =
-        shared.iter().max_by_key(|pair| cancelled(pair)).filter(|pair| cancelled(pair) > added)?;
+        // A ratio that many terms share is among the first few.
+    let &(a, b) = shared.iter().take(6).find(|pair| cancelled(pair) > added)?;
     let factor = mul(a, modular::inverse(b));
     let difference = pairs().map(|pair| {
         let (a, b) = pair.clone().map_any(|a| a.1, |b| b.1).or(0, 0);
