@@ -2,6 +2,8 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use invaria_base::Diagnostic;
+use invaria_logic::{Scope, Sort};
 use invaria_mine::{Families, Family, Settings};
 
 /// Which facts to look for, and how sure to be of them.
@@ -68,6 +70,24 @@ impl MiningOptions {
             keep_implied: self.keep_implied,
             ..default
         }
+    }
+
+    /// A warning for each `--term` and `--split` that none of the `scopes` can read.
+    pub(crate) fn unused<'a>(&self, scopes: impl Iterator<Item = &'a Scope> + Clone) -> Vec<Diagnostic> {
+        let fault = |option: &str, text: &String| {
+            let faults = scopes.clone().map(|scope| match scope.parse(text) {
+                Err(error) => Some((error.column, error.to_string())),
+                Ok(term) if option == "split" && term.sort() != Sort::Bool => {
+                    Some((usize::MAX, "it is no condition".into()))
+                }
+                Ok(_) => None,
+            });
+            // The point that reads furthest is the one that was meant.
+            let (_, why) = faults.collect::<Option<Vec<_>>>()?.into_iter().max()?;
+            Some(Diagnostic::new(format!("--{option} '{text}' was used nowhere: {why}")))
+        };
+        let terms = self.terms.iter().filter_map(|text| fault("term", text));
+        terms.chain(self.conditions.iter().filter_map(|text| fault("split", text))).collect()
     }
 }
 

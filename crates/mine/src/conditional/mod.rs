@@ -163,7 +163,12 @@ fn is_only_about(term: &Term, subject: &Term) -> bool {
 
 /// `a <==> b`, without a negation on the left if that can be helped.
 fn equivalence(a: &Formula, b: &Formula) -> Formula {
-    let opposite = !b.clone();
+    let opposite = match !b.clone() {
+        Term::App(op @ (Op::Gt | Op::Ge), sides) if !matches!(sides[1], Term::Const(_)) => {
+            sides[1].with(op.mirrored(), &sides[0])
+        }
+        other => other,
+    };
     match (a.as_app(), opposite.as_app()) {
         (Some((Op::Not, _)), Some((Op::Not, _))) if b.as_var().is_none() => a.with(Op::Eq, b),
         (Some((Op::Not, [inner])), _) => inner.with(Op::Eq, opposite),

@@ -3,7 +3,7 @@
 //! Any sample has extremes. A bound is believed if rows pile up on it. One over several variables
 //! must also be broken by shuffling one of them, or it says nothing about how they are related.
 
-use invaria_logic::{Atoms, Constraint, Formula, Op, Sign, Term, Value};
+use invaria_logic::{Atoms, Constraint, Formula, Op, Sign, Sort, Term, Value};
 use invaria_math::{Poly, Rat};
 use itertools::Itertools;
 
@@ -32,6 +32,10 @@ pub fn propose(view: &View, found: &mut Proposals) {
         for sign in [-1, 1] {
             Form(&[(1, a), (sign, b)]).propose(ln(pairs.len()), &mut sums, found);
         }
+    }
+    // In a program, two pointers may point into the same array.
+    for (a, b) in view.pairs(|own| own.sort == Sort::Pointer && view.is_guessing()) {
+        Form(&[(1, a), (-1, b)]).propose(ln(pairs.len()), &mut sums, found);
     }
     if !view.conditional {
         wider_templates(view, &products, found);
@@ -140,12 +144,12 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
 }
 
 /// A sum of multiples of finite series.
-pub struct Form<'a>(pub &'a [(i64, &'a Series)]);
+struct Form<'a>(&'a [(i64, &'a Series)]);
 
 impl Form<'_> {
     /// Proposes the bounds on both sides. `tried` is what the number of such forms takes away from
     /// the evidence, and `sums` is room to work in.
-    pub fn propose(&self, tried: f64, sums: &mut Vec<f64>, found: &mut Proposals) {
+    fn propose(&self, tried: f64, sums: &mut Vec<f64>, found: &mut Proposals) {
         self.sums(0, sums);
         let (least, greatest) = range(sums);
         if least < greatest && (greatest - least).is_finite() {
