@@ -73,7 +73,10 @@ impl MiningOptions {
     }
 
     /// A warning for each `--term` and `--split` that none of the `scopes` can read.
-    pub(crate) fn unused<'a>(&self, scopes: impl Iterator<Item = &'a Scope> + Clone) -> Vec<Diagnostic> {
+    pub(crate) fn unused<'a>(
+        &self,
+        scopes: impl Iterator<Item = &'a Scope> + Clone,
+    ) -> Vec<Diagnostic> {
         let fault = |option: &str, text: &String| {
             let faults = scopes.clone().map(|scope| match scope.parse(text) {
                 Err(error) => Some((error.column, error.to_string())),

@@ -74,7 +74,16 @@ impl Series {
         });
         let (sort, small) = (term.sort(), levels.iter().all(is_small));
         let busiest = counts.iter().copied().max().unwrap_or(0);
-        Series { term, sort, busiest, levels, counts, codes, floats: floats.unwrap_or_default(), small }
+        Series {
+            term,
+            sort,
+            busiest,
+            levels,
+            counts,
+            codes,
+            floats: floats.unwrap_or_default(),
+            small,
+        }
     }
 
     /// The value in `row`.

@@ -93,6 +93,9 @@ impl Digest {
     /// The likely invariants of every point.
     pub fn report(&self, options: &Options) -> Report {
         let mut report = blank_report(options, &self.reading);
+        report
+            .warnings
+            .extend(options.mining.unused(self.points.iter().map(|own| &own.point().scope)));
         for (summary, mined) in self.points.iter().zip(self.mine(options)) {
             mined.stop.into_iter().for_each(|stop| report.cut_short(stop));
             report.points.push(report_point(summary, mined));

@@ -4,7 +4,7 @@
 //! must also be broken by shuffling one of them, or it says nothing about how they are related.
 
 use invaria_logic::{Atoms, Constraint, Formula, Op, Sign, Sort, Term, Value};
-use invaria_math::{Poly, Rat};
+use invaria_math::{Int, Poly, Rat};
 use itertools::Itertools;
 
 use super::{congruence, one_of};
@@ -64,14 +64,11 @@ fn wider_templates(view: &View, products: &[Series], found: &mut Proposals) {
     let plain: Vec<_> = view.varying().map(|(own, _)| own).filter(|own| own.is_finite()).collect();
     let columns: Vec<_> = plain.iter().copied().chain(products).collect();
     let choices = (2..=settings.inequality_terms.min(columns.len())).flat_map(|size| {
-        let factors = std::iter::repeat_n((-largest..=largest).filter(|&k| k != 0), size);
-        let factors = factors.multi_cartesian_product().filter(|factors| {
-            factors[0] > 0
-                && factors
-                    .iter()
-                    .fold(0.into(), |g: invaria_math::Int, &k| g.gcd(&k.into()))
-                    .is_one()
-        });
+        let multipliers = |at| (if at == 0 { 1 } else { -largest }..=largest).filter(|&k| k != 0);
+        let coprime = |factors: &Vec<i64>| {
+            factors.iter().fold(Int::ZERO, |gcd, &k| gcd.gcd(&k.into())).is_one()
+        };
+        let factors = (0..size).map(multipliers).multi_cartesian_product().filter(coprime);
         (0..columns.len()).combinations(size).cartesian_product(factors)
     });
     let is_octagon = |chosen: &[usize], factors: &[i64]| {

@@ -21,9 +21,12 @@ fn independent_columns_are_seldom_related() {
     let mut related = Vec::new();
     for (seed, rows) in (0..).zip([5, 8, 12, 20, 40, 100, 300].repeat(6)) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let data = Data::ints("a b c d e f", rows, |_, _| [2, 4, 10, 10, 100, 9999].map(|n| random.i64(0..n)));
+        let data = Data::ints("a b c d e f", rows, |_, _| {
+            [2, 4, 10, 10, 100, 9999].map(|n| random.i64(0..n))
+        });
         let facts = data.mine(&Settings::default()).facts.into_iter().map(|fact| fact.formula);
-        related.extend(facts.filter(|own| own.variables().len() > 1).map(|own| data.scope.text(&own)));
+        related
+            .extend(facts.filter(|own| own.variables().len() > 1).map(|own| data.scope.text(&own)));
     }
     assert!(related.len() <= 2, "{related:#?}");
 }
@@ -41,7 +44,9 @@ fn a_lone_extreme_is_only_a_guess() {
 fn a_value_that_was_not_assigned_adds_no_support() {
     let data = Data::ints("mode tick", 20, |n, _| [5, n * n * n - 999]);
     let mut batch = data.batch(&data.rows);
-    let facts = |batch: &_| data.texts(&mine(&data.scope, batch, &Settings::default(), &Deadline::default()));
+    let facts = |batch: &_| {
+        data.texts(&mine(&data.scope, batch, &Settings::default(), &Deadline::default()))
+    };
     assert_eq!(facts(&batch), ["mode == 5"]);
     batch.columns[0].unmodified = (1..20).collect();
     assert_eq!(facts(&batch), [""; 0]);

@@ -60,7 +60,10 @@ fn a_product_is_shown_as_a_choice_but_guessed_as_a_polynomial() {
         [x, y, if r.bool() { x + 1 } else { 2 * y }]
     });
     let facts = data.facts();
-    assert!(facts == ["z == x + 1 || z == 2*y"] || facts == ["z == 2*y || z == x + 1"], "{facts:?}");
+    assert!(
+        facts == ["z == x + 1 || z == 2*y"] || facts == ["z == 2*y || z == x + 1"],
+        "{facts:?}"
+    );
     let guesses = data.texts(&data.mine(&Settings::candidates()));
     assert!(guesses.iter().any(|guess| guess.contains("z^2")), "{guesses:?}");
 }
@@ -71,8 +74,12 @@ fn pointers_take_part_in_guesses_as_offsets() {
         let (start, done) = (r.i64(1..50) << 20, r.i64(0..30));
         [start, start + done, 30 - done]
     });
-    data.scope = [("start", Sort::Pointer), ("p", Sort::Pointer), ("left", Sort::Int)].into_iter().collect();
-    assert_has(&data.texts(&data.mine(&Settings::candidates())), &["left == start - p + 30", "start <= p"]);
+    data.scope =
+        [("start", Sort::Pointer), ("p", Sort::Pointer), ("left", Sort::Int)].into_iter().collect();
+    assert_has(
+        &data.texts(&data.mine(&Settings::candidates())),
+        &["left == start - p + 30", "start <= p"],
+    );
 }
 
 #[test]
@@ -134,7 +141,8 @@ fn wider_inequalities_on_request() {
         let (x, y) = (r.i64(-30..30), r.i64(-30..30));
         [x, y, 2 * x + y + r.i64(0..4)]
     });
-    let wider = Settings { inequality_terms: 3, inequality_coefficients: 2, ..only(Family::Inequality) };
+    let wider =
+        Settings { inequality_terms: 3, inequality_coefficients: 2, ..only(Family::Inequality) };
     assert_has(&data.texts(&data.mine(&wider)), &["2*x + y <= z"]);
 
     let data = Data::ints("n root", 400, |n, _| [n, n.isqrt()]);
@@ -146,7 +154,10 @@ fn wider_inequalities_on_request() {
 fn the_users_terms_and_conditions() {
     let data = Data::ints("n steps", 30, |n, _| [n, (1 << n) - 1]);
     let terms = vec!["2^n".into(), "log2(elsewhere)".into()];
-    assert_has(&data.texts(&data.mine(&Settings { terms, ..Settings::default() })), &["2^n == steps + 1"]);
+    assert_has(
+        &data.texts(&data.mine(&Settings { terms, ..Settings::default() })),
+        &["2^n == steps + 1"],
+    );
 
     let data = Data::ints("x y z", 300, |_, r| {
         let (x, y) = (r.i64(-999..999), r.i64(-999..999));
@@ -163,7 +174,10 @@ fn rounded_laws_but_not_noisy_ones() {
         let celsius = r.f64() * 80.0 - 30.0;
         [decimal(celsius, 2), decimal(celsius * 1.8 + 32.0, 1), decimal(celsius + r.f64(), 2)]
     });
-    assert_eq!(data.texts(&data.mine(&only(Family::Near))), ["near(fahrenheit, 1.8*celsius + 32, 0.1)"]);
+    assert_eq!(
+        data.texts(&data.mine(&only(Family::Near))),
+        ["near(fahrenheit, 1.8*celsius + 32, 0.1)"]
+    );
 
     let data = Data::new("x y z", 200, |_, r| {
         let (x, y) = (r.f64() * 100.0, r.f64());
@@ -177,7 +191,8 @@ fn rounded_laws_but_not_noisy_ones() {
 fn nan_and_infinity_make_nothing_false() {
     let data = Data::new("x y never", 200, |n, r| {
         let x = r.i64(0..20) as f64;
-        [if n == 77 { f64::NAN } else { x }, if n == 99 { f64::INFINITY } else { x }, f64::NAN].map(some)
+        [if n == 77 { f64::NAN } else { x }, if n == 99 { f64::INFINITY } else { x }, f64::NAN]
+            .map(some)
     });
     assert_eq!(data.facts(), ["never != never", "y >= 0.0"]);
 }
@@ -214,7 +229,8 @@ fn a_table_of_flags() {
 fn a_fact_rests_on_the_rows_that_have_its_values() {
     let data = Data::new("price count total", 300, |n, r| {
         let (price, count) = (r.i64(1..999), r.i64(1..50));
-        [(price, 1), (count, 2), (price * count, 3)].map(|(value, gap)| (n % 10 != gap).then(|| value.into()))
+        [(price, 1), (count, 2), (price * count, 3)]
+            .map(|(value, gap)| (n % 10 != gap).then(|| value.into()))
     });
     let mined = data.mine(&only(Family::Equality));
     assert_eq!(data.texts(&mined), ["total == price*count"]);

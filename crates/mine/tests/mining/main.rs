@@ -34,7 +34,11 @@ impl Data {
         Data { scope, rows }
     }
 
-    fn ints<const N: usize>(names: &str, count: i64, mut row: impl FnMut(i64, &mut Rng) -> [i64; N]) -> Data {
+    fn ints<const N: usize>(
+        names: &str,
+        count: i64,
+        mut row: impl FnMut(i64, &mut Rng) -> [i64; N],
+    ) -> Data {
         Data::new(names, count, |number, random| row(number, random).map(some))
     }
 

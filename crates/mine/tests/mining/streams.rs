@@ -29,7 +29,12 @@ fn merged<'a>(shards: impl Iterator<Item = &'a Summary>) -> Summary {
 fn one_late_row_breaks_a_law_and_leaves_what_is_weaker() {
     let data = Data::ints("x y code step", LONG, |n, r| {
         let (x, odd) = (r.i64(-99_999..99_999), n == LONG - 5000);
-        [x, x + i64::from(odd), r.i64(0..3) + 9 * i64::from(odd), r.i64(0..999) * 8 + 4 * i64::from(odd)]
+        [
+            x,
+            x + i64::from(odd),
+            r.i64(0..3) + 9 * i64::from(odd),
+            r.i64(0..999) * 8 + 4 * i64::from(odd),
+        ]
     });
     let facts = facts(&data, &summary(&data, &data.rows));
     assert_has(&facts, &["x <= y", "step % 4 == 0"]);
@@ -101,7 +106,10 @@ fn a_point_may_gain_columns_and_turn_real() {
         let x = invaria_math::Rat::new(x.into(), if n < 20_000 { 1 } else { 2 }.into());
         [some(x.clone()), some(&x + &x), (n >= 20_000).then(|| (-x).into())]
     });
-    let narrow = Data { scope: [("x", Sort::Int), ("y", Sort::Int)].into_iter().collect(), rows: Vec::new() };
+    let narrow = Data {
+        scope: [("x", Sort::Int), ("y", Sort::Int)].into_iter().collect(),
+        rows: Vec::new(),
+    };
     let mut miner = Miner::new(Settings::default(), Deadline::default());
     for (part, rows) in [&narrow, &data].into_iter().zip(data.rows.chunks(20_000)) {
         let id = miner.declare(Point::new("rows", part.scope.clone()));
@@ -111,5 +119,8 @@ fn a_point_may_gain_columns_and_turn_real() {
     assert_has(&facts(&data, &summary), &["y == 2*x", "z == -x"]);
 
     let other = Summary::new(Point::new("rows", [("y", Sort::String)].into_iter().collect()));
-    assert_eq!(summary.merge(other).unwrap_err().to_string(), "`y` has two different types at rows");
+    assert_eq!(
+        summary.merge(other).unwrap_err().to_string(),
+        "`y` has two different types at rows"
+    );
 }

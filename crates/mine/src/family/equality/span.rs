@@ -139,7 +139,8 @@ pub fn sparsify(relations: &mut [Relation]) {
         let mut changed = false;
         for (own, other) in (0..relations.len()).cartesian_product(0..relations.len()) {
             let degree = |at: usize| relations[at].last().map(|(monomial, _)| monomial.degree());
-            if own != other && relations[other].len() <= MAX_SUBTRACTED
+            if own != other
+                && relations[other].len() <= MAX_SUBTRACTED
                 && degree(other) <= degree(own)
                 && let Some(shorter) = shortened(&relations[own], &relations[other])
             {
@@ -162,7 +163,7 @@ fn shortened(own: &Relation, other: &Relation) -> Option<Relation> {
     }
     let cancelled =
         |&(a, b): &(u32, u32)| shared.iter().filter(|&&(c, d)| mul(a, d) == mul(b, c)).count();
-        // A ratio that many terms share is among the first few.
+    // A ratio that many terms share is among the first few.
     let &(a, b) = shared.iter().take(6).find(|pair| cancelled(pair) > added)?;
     let factor = mul(a, modular::inverse(b));
     let difference = pairs().map(|pair| {
