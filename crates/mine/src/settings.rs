@@ -3,7 +3,7 @@
 use crate::Families;
 
 /// What the miner looks for. The defaults need no tuning.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// The kinds of fact.
     pub families: Families,

@@ -104,6 +104,11 @@ impl Summary {
         self.samples
     }
 
+    /// The samples that are still at hand: a fair share of them, and the unusual ones.
+    pub fn rows(&self) -> [&Batch; 3] {
+        [&self.sample.batch, &self.pending.batch, &self.kept.batch]
+    }
+
     /// Takes more samples. `settings` should be those with which the summary will be finished.
     pub fn add(&mut self, batch: &Batch, settings: &Settings) {
         if self.index.len() != self.sample.len() {

@@ -7,6 +7,8 @@ use invaria_base::{Diagnostic, Position};
 use invaria_logic::{Formula, Op, Scope, Smt, Sort, Term};
 use serde::{Deserialize, Serialize};
 
+use crate::{Checked, Witness};
+
 /// The version of the JSON format.
 pub const FORMAT: u32 = 1;
 
@@ -32,6 +34,9 @@ pub struct Report {
     /// Faults in a trace, and guesses that were made in reading it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    /// The totals, if this is the result of checking saved facts against samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
     /// The places, each with its facts.
     pub points: Vec<Point>,
 }
@@ -82,11 +87,36 @@ pub struct Point {
     pub samples: u64,
     /// Its variables, and every other symbol that an `smt` uses.
     pub variables: Vec<Variable>,
+    /// The more general points, whose facts hold here too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<Parent>,
     /// The short list.
     pub invariants: Vec<Invariant>,
     /// Limits of the search at this point, in words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+}
+
+impl Point {
+    /// The variables, in which the texts of the facts can be read.
+    pub fn scope(&self) -> Scope {
+        self.variables
+            .iter()
+            .filter(|variable| !variable.derived)
+            .map(|variable| (&*variable.name, variable.sort()))
+            .collect()
+    }
+}
+
+/// The link from a point to a more general one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Parent {
+    /// The name of the more general point.
+    pub name: String,
+    /// Those of its variables that go by another name here.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<String, String>,
 }
 
 /// A symbol that facts mention.
@@ -95,6 +125,21 @@ pub struct Point {
 pub struct Variable {
     pub name: String,
     pub r#type: Type,
+    /// The type of the elements of a sequence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub element: Option<Type>,
+    /// Whether it is a term over the others, such as a size. These come last.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub derived: bool,
+    /// What it is to its function, at the point where that matters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// The one value that a parameter, a result or a table's column had, if it never varied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub always: Option<String>,
+    /// Why it is expected to differ from run to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub volatile: Option<Volatile>,
 }
 
 impl Variable {
@@ -108,7 +153,24 @@ impl Variable {
             Sort::Pointer => Type::Pointer,
             Sort::Sequence(_) | Sort::Array(_) => Type::Sequence,
         };
-        Variable { name: name.into(), r#type }
+        let element = sort.element().map(|element| Variable::new("", element).r#type);
+        let (role, always, volatile) = (None, None, None);
+        Variable { name: name.into(), r#type, element, derived: false, role, always, volatile }
+    }
+
+    /// Its sort.
+    pub fn sort(&self) -> Sort {
+        let scalar = |r#type| match r#type {
+            Type::Int | Type::Sequence => Sort::Int,
+            Type::Real => Sort::Real,
+            Type::Bool => Sort::Bool,
+            Type::String => Sort::String,
+            Type::Pointer => Sort::Pointer,
+        };
+        let element = scalar(self.element.unwrap_or(Type::Int)).as_element();
+        element
+            .filter(|_| self.r#type == Type::Sequence)
+            .map_or(scalar(self.r#type), Sort::Sequence)
     }
 
     /// The variables of `scope`, and then the sizes, elements and the like that `facts` mention.
@@ -121,7 +183,41 @@ impl Variable {
             .map(|term| (scope.text(term), term.sort()))
             .collect();
         let own = scope.vars().map(|var| Variable::new(scope.name(var), var.sort));
-        own.chain(derived.into_iter().map(|(name, sort)| Variable::new(name, sort))).collect()
+        own.chain(
+            derived
+                .into_iter()
+                .map(|(name, sort)| Variable { derived: true, ..Variable::new(name, sort) }),
+        )
+        .collect()
+    }
+}
+
+/// What a variable is to its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Role {
+    Parameter,
+    Result,
+}
+
+/// The kinds of value that differ from run to run by nature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Volatile {
+    Clock,
+    Address,
+    Path,
+}
+
+impl fmt::Display for Volatile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Volatile::Clock => "a clock",
+            Volatile::Address => "an address",
+            Volatile::Path => "a path",
+        })
     }
 }
 
@@ -241,6 +337,21 @@ pub struct Invariant {
     /// For a fact from a trace: 1 less the probability that chance alone would give it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// After a check: the number of new samples in which it had a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<u64>,
+    /// After a check: the number of those that break it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub violations: Option<u64>,
+    /// The first of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
+    /// Why breaking it does not fail the check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excuse: Option<String>,
+    /// Why it could not be checked, or the answer to `--why`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
 }
 
 impl Invariant {

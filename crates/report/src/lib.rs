@@ -1,8 +1,15 @@
 //! The report as plain data, and one module per output format.
 
+mod check;
 mod data;
+pub mod diff;
 pub mod json;
 mod lines;
 pub mod text;
+pub mod weak_spots;
 
-pub use data::{FORMAT, Invariant, Kind, Point, Provenance, Report, Status, Type, Variable};
+pub use check::{Checked, Witness};
+pub use data::{
+    FORMAT, Invariant, Kind, Parent, Point, Provenance, Report, Role, Status, Type, Variable,
+    Volatile,
+};

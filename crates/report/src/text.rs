@@ -14,8 +14,8 @@ pub(crate) const ASIDE: Style = Style::new().dimmed();
 
 /// The most points without facts that get a line each, or that are named in a list.
 const MAX_NAMED: usize = 5;
-/// The most characters of a line of source code that are shown.
-const MAX_SOURCE: usize = 60;
+/// The most characters of a line of source code, or of a value, that are shown.
+const MAX_QUOTED: usize = 60;
 
 fn colour(status: Status) -> Style {
     match status {
@@ -43,11 +43,21 @@ pub(crate) fn counted(count: impl TryInto<u64> + Display + Copy, noun: &str) -> 
     format!("{count} {noun}{}", if count.try_into().is_ok_and(|n| n == 1) { "" } else { "s" })
 }
 
+/// As much of `text` as fits beside other things on a line.
+pub(crate) fn shortened(text: &str) -> String {
+    text.char_indices()
+        .nth(MAX_QUOTED)
+        .map_or(text.into(), |(end, _)| format!("{}...", &text[..end]))
+}
+
 /// Writes `report`.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(totals) = report.checked {
+        return crate::check::write(report, totals, out);
+    }
     let is_bare = |point: &Point| point.invariants.is_empty() && point.notes.is_empty();
     let (mut bare, mut shown): (Vec<_>, Vec<_>) =
-        report.points.iter().partition(|point| is_bare(point) && point.position.is_none());
+        report.points.iter().partition(|point| is_bare(point) && is_observed(point));
     if bare.len() <= MAX_NAMED {
         (bare, shown) = (Vec::new(), report.points.iter().collect());
     }
@@ -57,7 +67,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out)?;
         }
         heading(point, out)?;
-        let is_reached = point.samples > 0 || point.position.is_some();
+        let is_reached = point.samples > 0 || !is_observed(point);
         writeln!(out, "{}", if is_bare(point) && is_reached { "  (no facts)" } else { "" })?;
         for (text, fact) in lines(&point.invariants) {
             let style = colour(fact.status);
@@ -88,17 +98,19 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&foot)
 }
 
+/// Whether all that is known of `point` comes from a trace or a recorded run.
+fn is_observed(point: &Point) -> bool {
+    point.position.is_none() || point.name.contains(":::")
+}
+
 /// Starts a line with the name of `point` and its place.
 pub(crate) fn heading(point: &Point, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{HEADING}{}{HEADING:#}  {ASIDE}", Inert(&point.name))?;
-    match &point.position {
-        Some(position) => write!(out, "{}:{}", Inert(&position.file), position.line)?,
-        None => write!(out, "{}", counted(point.samples, "sample"))?,
-    }
+    let place = point.position.iter().map(|at| format!("{}:{}", Inert(&at.file), at.line));
+    let samples = is_observed(point).then(|| counted(point.samples, "sample"));
+    write!(out, "{}", place.chain(samples).format("  "))?;
     if let Some(source) = &point.source {
-        let code = source.split_whitespace().join(" ");
-        let end = code.char_indices().nth(MAX_SOURCE).map_or(code.len(), |(end, _)| end);
-        write!(out, "  {}{}", Inert(&code[..end]), if end < code.len() { "..." } else { "" })?;
+        write!(out, "  {}", Inert(shortened(&source.split_whitespace().join(" "))))?;
     }
     write!(out, "{ASIDE:#}")
 }

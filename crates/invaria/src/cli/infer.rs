@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use invaria::samples::{self, Digest};
 use invaria::{Diagnostic, Options};
 
 use super::output::{Output, spare_inputs};
@@ -15,6 +16,12 @@ pub struct Infer {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
+    /// Also replace FILE with a summary of the traces, for `invaria merge`
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// Say whether FORMULA holds on the traces, and why it is not listed
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, conflicts_with = "summary")]
+    why: Option<String>,
     #[command(flatten)]
     options: Options,
 }
@@ -22,7 +29,17 @@ pub struct Infer {
 impl Infer {
     pub fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
-        let report = invaria::infer(&self.inputs, &session.attach(self.options))?;
+        spare_inputs(self.summary.as_deref(), &self.inputs)?;
+        let options = session.attach(self.options);
+        let report = if let Some(formula) = &self.why {
+            samples::why(formula, &self.inputs, &options)?
+        } else if let Some(path) = &self.summary {
+            let digest = Digest::of_traces(&self.inputs, &options)?;
+            digest.save(path)?;
+            digest.report(&options)
+        } else {
+            invaria::infer(&self.inputs, &options)?
+        };
         self.output.finish(report, session)
     }
 }

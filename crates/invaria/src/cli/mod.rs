@@ -1,10 +1,13 @@
 //! The command line: one module per command, over the library.
 
+mod guard;
 mod infer;
+mod merge;
 mod message;
 mod output;
 mod record;
 mod session;
+mod weak_spots;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -30,6 +33,14 @@ struct Cli {
 enum Command {
     /// Print the invariants of a program, a model or traces
     Infer(infer::Infer),
+    /// Show which saved facts new samples break
+    Check(guard::Check),
+    /// Show what was lost, weakened, strengthened or gained between two reports
+    Diff(guard::Diff),
+    /// Print the invariants of a trace from the summaries of its shards
+    Merge(merge::Merge),
+    /// Show what the runs behind a report left untried
+    WeakSpots(weak_spots::WeakSpots),
     /// Run a C, C++, Java, Python or Perl program, watch its values, and print its invariants
     Record(record::Record),
 }
@@ -38,6 +49,10 @@ impl Command {
     fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         match self {
             Command::Infer(command) => command.run(session),
+            Command::Check(command) => command.run(session),
+            Command::Diff(command) => command.run(session),
+            Command::Merge(command) => command.run(session),
+            Command::WeakSpots(command) => command.run(session),
             Command::Record(command) => command.run(session),
         }
     }
@@ -54,6 +69,9 @@ enum Exit {
 
 impl Exit {
     fn of(report: &Report) -> Exit {
+        if report.checked.is_some_and(|checked| checked.failed > 0) {
+            return Exit::Failed;
+        }
         if report.complete { Exit::Done } else { Exit::Incomplete }
     }
 }

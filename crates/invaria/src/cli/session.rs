@@ -15,7 +15,7 @@ const STACK_BYTES: usize = 256 << 20;
 const QUIET_TIME: Duration = Duration::from_millis(500);
 /// The arguments that a report does not list as options, because they do not change the result.
 const INCIDENTAL: &[&str] =
-    &["inputs", "command", "save_trace", "format", "output", "jobs", "timeout", "seed"];
+    &["inputs", "command", "save_trace", "format", "output", "jobs", "timeout", "seed", "summary"];
 
 #[derive(Args)]
 pub struct Limits {

@@ -1,15 +1,22 @@
 //! From samples to a report. A source is any function that fills a [`Sink`]: the readers of traces
 //! are one, and each recorder is another.
 
+mod profile;
+mod shard;
+mod why;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use invaria_base::{Diagnostic, Stop};
-use invaria_mine::{Fact, Mined, Miner, Summary};
+use invaria_logic::Scope;
+use invaria_mine::{Fact, Mined, Miner, Settings, Summary};
 use invaria_report::{self as report, Invariant, Report, Status, Variable};
 use invaria_trace::table::{self, Format};
-use invaria_trace::{Batch, Point, PointId, Reading, Sink, Source};
+use invaria_trace::{Batch, Parent, Point, PointId, Reading, Sink, Source};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+pub use why::why;
 
 use crate::{InputKind, Options, Progress};
 
@@ -69,7 +76,9 @@ impl Sink for Counted<'_> {
 }
 
 /// All that is needed of some samples, however many they are.
+#[derive(Serialize, Deserialize)]
 pub struct Digest {
+    settings: Settings,
     points: Vec<Summary>,
     reading: Reading,
 }
@@ -80,9 +89,10 @@ impl Digest {
         options: &Options,
         source: impl FnOnce(&mut dyn Sink) -> Result<Reading, Diagnostic>,
     ) -> Result<Digest, Diagnostic> {
-        let mut miner = Miner::new(options.mining.settings(), options.deadline.clone());
+        let settings = options.mining.settings();
+        let mut miner = Miner::new(settings.clone(), options.deadline.clone());
         let reading = source(&mut miner);
-        Ok(Digest { points: miner.into_summaries(), reading: reading? })
+        Ok(Digest { settings, points: miner.into_summaries(), reading: reading? })
     }
 
     /// Digests the traces `inputs`.
@@ -98,24 +108,23 @@ impl Digest {
             .extend(options.mining.unused(self.points.iter().map(|own| &own.point().scope)));
         for (summary, mined) in self.points.iter().zip(self.mine(options)) {
             mined.stop.into_iter().for_each(|stop| report.cut_short(stop));
-            report.points.push(report_point(summary, mined));
+            report.points.push(self.report_point(summary, mined));
         }
         report
     }
 
     /// What holds at each point.
     fn mine(&self, options: &Options) -> Vec<Mined> {
-        let settings = options.mining.settings();
         let finish = |summary: &Summary| {
             options.progress.tell(&format!("searching at {}", summary.point().name));
-            summary.finish(&settings, &[], &options.deadline)
+            summary.finish(&self.settings, &[], &options.deadline)
         };
         self.points.par_iter().map(finish).collect()
     }
 }
 
 /// A report without points, on samples that were read as `reading` tells.
-fn blank_report(options: &Options, reading: &Reading) -> Report {
+pub(crate) fn blank_report(options: &Options, reading: &Reading) -> Report {
     let mut report = Report { warnings: reading.warnings.clone(), ..Report::new() };
     report.provenance.version = env!("CARGO_PKG_VERSION").into();
     report.provenance.seed = options.seed;
@@ -124,22 +133,44 @@ fn blank_report(options: &Options, reading: &Reading) -> Report {
     report
 }
 
-fn report_point(summary: &Summary, mined: Mined) -> report::Point {
-    let Point { name, scope, .. } = summary.point();
-    let invariant = |fact: &Fact| Invariant {
-        support: Some(fact.support),
-        // Rounded down, since no number of samples gives certainty.
-        confidence: Some((fact.confidence * 1e6).floor().min(999_999.0) / 1e6),
-        ..Invariant::new(&fact.formula, scope, Status::Likely)
-    };
-    let mut invariants: Vec<_> = mined.facts.iter().map(invariant).collect();
-    invariants.sort_by_key(|fact| fact.kind);
-    report::Point {
-        name: name.clone(),
-        samples: mined.samples,
-        variables: scope.vars().map(|var| Variable::new(scope.name(var), var.sort)).collect(),
-        invariants,
-        notes: mined.notes,
-        ..report::Point::default()
+impl Digest {
+    /// The report's form of the link to `parent` from a point with the variables of `scope`.
+    fn link(&self, parent: &Parent, scope: &Scope) -> report::Parent {
+        let general = self.points.iter().map(Summary::point).find(|own| own.name == parent.name);
+        let names = general.iter().flat_map(|own| own.scope.vars().map(|var| own.scope.name(var)));
+        let pairs = names
+            .zip(&parent.variables)
+            .filter_map(|(name, var)| Some((name, scope.name((*var)?))));
+        let renamed =
+            pairs.filter(|(there, here)| there != here).map(|(a, b)| (a.into(), b.into()));
+        report::Parent { name: parent.name.clone(), renamed: renamed.collect() }
+    }
+
+    fn report_point(&self, summary: &Summary, mined: Mined) -> report::Point {
+        let Point { name, scope, .. } = summary.point();
+        let invariant = |fact: &Fact| Invariant {
+            support: Some(fact.support),
+            // Rounded down, since no number of samples gives certainty.
+            confidence: Some((fact.confidence * 1e6).floor().min(999_999.0) / 1e6),
+            ..Invariant::new(&fact.formula, scope, Status::Likely)
+        };
+        let mut invariants: Vec<_> = mined.facts.iter().map(invariant).collect();
+        invariants.sort_by_key(|fact| fact.kind);
+        let own = scope.vars().map(|var| profile::variable(summary, var));
+        let all = Variable::all(scope, mined.facts.iter().map(|fact| &fact.formula));
+        report::Point {
+            name: name.clone(),
+            samples: mined.samples,
+            variables: own.chain(all.into_iter().filter(|variable| variable.derived)).collect(),
+            parents: summary
+                .point()
+                .parents
+                .iter()
+                .map(|parent| self.link(parent, scope))
+                .collect(),
+            invariants,
+            notes: mined.notes,
+            ..report::Point::default()
+        }
     }
 }

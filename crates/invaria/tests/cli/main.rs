@@ -1,4 +1,6 @@
 //! The built program, run as users run it. One binary holds these tests, so that it links once.
 
+mod guard;
+mod tables;
 mod usage;
 mod workspace;

@@ -1,5 +1,6 @@
 //! The kinds of fact. Each is a module with a function `propose`, and a line in the list below.
 
+mod array;
 mod bounds;
 mod congruence;
 mod disequality;
@@ -65,6 +66,8 @@ families! {
     Congruence "congruences" [congruence::propose],
     /// `x != y`.
     Disequality "disequalities" [disequality::propose],
+    /// `A[i] == 2*B[i + 1] + i` and `A[i] == B[C[2*i + 1]]`, for every `i`.
+    Array "arrays" [array::propose],
     /// The facts of the other families under a condition.
     Conditional "conditionals" [],
 }
@@ -80,7 +83,7 @@ impl FromStr for Family {
 }
 
 /// A set of families.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Families(u64);
 
 impl Families {

@@ -93,15 +93,12 @@ impl Table {
     #[inline(always)]
     pub fn put_word(&mut self, column: usize, word: i64) -> bool {
         let builder = &mut self.columns[column];
-        match (builder.sort, &mut builder.column.values) {
-            (Some(Sort::Int | Sort::Real), Values::Words(words))
-                if words.len() == self.lines.len() =>
-            {
-                words.push(word);
-                true
-            }
-            _ => false,
+        let is_ready = matches!(builder.sort, Some(Sort::Int | Sort::Real))
+            && builder.column.len() == self.lines.len();
+        if is_ready {
+            builder.column.push_decimal(word, 0);
         }
+        is_ready
     }
 
     /// Puts each of the `fields` of `record` in its one of `columns`, if it has one.
@@ -237,6 +234,17 @@ impl Builder {
     }
 
     fn store(&mut self, row: usize, line: u64, cell: Cell, log: &mut Log) {
+        if let (Some(Sort::Int | Sort::Real), Cell::Bare(text)) = (self.sort, &cell)
+            && log.decimal_mark != Some(b',')
+            && let Some((units, places)) = cell::decimal(text)
+        {
+            self.pad(row);
+            if self.sort == Some(Sort::Real) {
+                return self.column.push_decimal(units, places);
+            } else if units % 10_i64.pow(places) == 0 {
+                return self.column.push_decimal(units / 10_i64.pow(places), 0);
+            }
+        }
         let value = match (self.sort, &cell) {
             (Some(Sort::String), _) => Some(self.share(&cell.text())),
             (Some(Sort::Bool), _) => cell::truth(&cell.text()),

@@ -69,6 +69,19 @@ pub fn leading_word(bytes: &[u8]) -> Option<(i64, usize)> {
     (1..=18).contains(&(end - start)).then(|| (value * (1 - 2 * start as i64), end))
 }
 
+/// The short decimal that `text` spells, as a count of units and the places of one unit.
+#[inline]
+pub fn decimal(text: &str) -> Option<(i64, u32)> {
+    let (whole, length) = leading_word(text.as_bytes())?;
+    let [b'.', fraction @ ..] = &text.as_bytes()[length..] else {
+        return (length == text.len()).then_some((whole, 0));
+    };
+    let (part, places) = leading_word(fraction)?;
+    let part = if text.starts_with('-') { -part } else { part };
+    let units = whole.checked_mul(10_i64.checked_pow(places as u32)?)?.checked_add(part)?;
+    (places == fraction.len() && fraction[0] != b'-').then_some((units, places as u32))
+}
+
 /// The number that `text` spells, exactly. `decimal_mark` settles what `1,234` and `1.234` mean.
 pub fn number(text: &str, decimal_mark: Option<u8>) -> Option<Value> {
     if decimal_mark != Some(b',')
@@ -90,20 +103,8 @@ pub fn number(text: &str, decimal_mark: Option<u8>) -> Option<Value> {
 
 /// A number as programs write it: `-12`, `0x1f`, `.5`, `3e2`, `3/7`, `nan` or `inf`.
 pub fn plain_number(text: &str) -> Option<Value> {
-    if let Some((whole, length)) = leading_word(text.as_bytes()) {
-        match &text.as_bytes()[length..] {
-            [] => return Some(whole.into()),
-            [b'.', fraction @ ..] if text.len() <= 18 && fraction.first() != Some(&b'-') => {
-                if let Some((part, places)) = leading_word(fraction)
-                    && places == fraction.len()
-                {
-                    let scale = 10_i64.pow(places as u32);
-                    let units = whole * scale + if text.starts_with('-') { -part } else { part };
-                    return Some(Rat::new(units.into(), scale.into()).into());
-                }
-            }
-            _ => {}
-        }
+    if let Some((units, places)) = decimal(text) {
+        return Some(Rat::new(units.into(), 10_i64.pow(places).into()).into());
     }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     if text.len() > MAX_DIGITS {

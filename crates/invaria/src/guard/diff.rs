@@ -1,0 +1,154 @@
+//! Compares two reports by what their facts mean.
+
+use std::collections::BTreeMap;
+
+use invaria_base::{Deadline, Diagnostic};
+use invaria_logic::{Formula, Scope, Sort};
+use invaria_report::diff::{Change, Diff, Direction};
+use invaria_report::{Invariant, Point, Report, Status};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::Baseline;
+use super::baseline::THIN;
+use super::meaning::{Known, follows, known, parse};
+use super::points::{pair, stem};
+
+/// What was lost, weakened, strengthened and gained from `old` to `new`.
+pub fn diff(old: &Baseline, new: &Baseline, deadline: &Deadline) -> Result<Diff, Diagnostic> {
+    if let Some((path, _)) = old.written.as_ref().or(new.written.as_ref()) {
+        return Err(Diagnostic::file(path, "expected a report that --format json wrote"));
+    }
+    let (old, new) = (&old.report, &new.report);
+    let nothing = Point::default();
+    let compare = |&(before, after): &(Option<usize>, Option<usize>)| {
+        let before = before.map_or(&nothing, |at| &old.points[at]);
+        let after = after.map_or(&nothing, |at| &new.points[at]);
+        changes((old, before), (new, after), deadline)
+    };
+    let changes = partners(old, new).par_iter().flat_map(compare).collect();
+    Ok(Diff::new(changes, deadline.check().err()))
+}
+
+/// Every point of either report, with its partner in the other if it has one.
+fn partners(old: &Report, new: &Report) -> Vec<(Option<usize>, Option<usize>)> {
+    let by_stem = |report: &Report| {
+        let stems = report.points.iter().map(|point| stem(&point.name)).enumerate();
+        stems.map(|(at, (stem, line))| (stem, (line, at))).into_group_map()
+    };
+    let misfit = |before: usize, after: usize| {
+        let is_kept = |fact: &&Invariant| {
+            new.points[after].invariants.iter().any(|own| own.text == fact.text)
+        };
+        old.points[before].invariants.iter().filter(|fact| !is_kept(fact)).count()
+    };
+    let (saved, seen) = (by_stem(old), by_stem(new));
+    let pairs = saved.iter().filter_map(|(stem, own)| Some(pair(own, seen.get(stem)?, misfit)));
+    let pairs: BTreeMap<_, _> = pairs.flatten().collect();
+    let mut is_new = vec![true; new.points.len()];
+    pairs.values().for_each(|&at| is_new[at] = false);
+    let kept = (0..old.points.len()).map(|at| (Some(at), pairs.get(&at).copied()));
+    kept.chain(is_new.into_iter().positions(|is_new| is_new).map(|at| (None, Some(at)))).collect()
+}
+
+/// One report's view of a point.
+struct Side<'r> {
+    point: &'r Point,
+    /// With those of the more general points.
+    known: Vec<Known<'r>>,
+    deadline: &'r Deadline,
+}
+
+impl<'r> Side<'r> {
+    /// The facts that are stated at the point itself, and not by `other` in the same words.
+    fn news(&self, other: &Side, scope: &Scope) -> Vec<(&'r Invariant, Option<Formula>)> {
+        let is_shared = |fact: &Invariant| {
+            other
+                .point
+                .invariants
+                .iter()
+                .any(|own| own.text == fact.text && own.status >= fact.status)
+        };
+        let facts = self.point.invariants.iter().filter(|fact| !is_shared(fact));
+        facts.map(|fact| (fact, parse(scope, &fact.text).ok())).collect()
+    }
+
+    /// Whether `goal` follows from the facts whose evidence is at least `status`.
+    fn has(&self, goal: Option<&Formula>, status: Status) -> bool {
+        let premises = self.known.iter().filter(|own| own.fact.status >= status);
+        // What a parent says is vacuous at a point that the other run never reached.
+        let is_reached = self.point.samples > 0 || !self.point.invariants.is_empty();
+        is_reached
+            && goal
+                .is_some_and(|goal| follows(premises.map(|own| &own.formula), goal, self.deadline))
+    }
+
+    /// The texts of the facts that say part of what `formula` says, and have come since `other`.
+    fn parts_of(&self, formula: Option<&Formula>, other: &Side) -> Vec<String> {
+        let Some(formula) = formula else { return Vec::new() };
+        let variables = formula.variables();
+        let is_part = |own: &&Known| {
+            own.formula.occurrences().all(|var| variables.contains(&var))
+                && other.known.iter().all(|old| old.formula != own.formula)
+                && follows([formula], &own.formula, self.deadline)
+        };
+        self.known.iter().filter(is_part).map(|own| own.fact.text.clone()).unique().collect()
+    }
+}
+
+fn changes(old: (&Report, &Point), new: (&Report, &Point), deadline: &Deadline) -> Vec<Change> {
+    let scope = joint_scope(old.1, new.1);
+    let side = |(report, point)| Side { point, known: known(report, point, &scope), deadline };
+    let point = if new.1.name.is_empty() { &old.1.name } else { &new.1.name };
+    let wording = |point: &'_ Point| {
+        point.invariants.iter().map(|own| (own.text.clone(), own.status)).collect_vec()
+    };
+    if wording(old.1) == wording(new.1) {
+        return Vec::new();
+    }
+    let (old, new) = (side(old), side(new));
+    let change =
+        |direction, old, new, excuse| Change { point: point.clone(), direction, old, new, excuse };
+    let graded = |fact: &Invariant| format!("{} ({})", fact.text, fact.status);
+    let mut changes = Vec::new();
+
+    for (fact, formula) in old.news(&new, &scope) {
+        let excuse = fact.excuse.clone().filter(|excuse| excuse != THIN);
+        if new.has(formula.as_ref(), fact.status) {
+            continue;
+        } else if new.has(formula.as_ref(), Status::Likely) {
+            let now = format!("no longer {}", fact.status);
+            changes.push(change(Direction::Weakened, vec![fact.text.clone()], vec![now], excuse));
+            continue;
+        }
+        let rest = new.parts_of(formula.as_ref(), &old);
+        let direction = if rest.is_empty() { Direction::Lost } else { Direction::Weakened };
+        changes.push(change(direction, vec![fact.text.clone()], rest, excuse));
+    }
+    for (fact, formula) in new.news(&old, &scope) {
+        if old.has(formula.as_ref(), fact.status) {
+            continue;
+        } else if old.has(formula.as_ref(), Status::Likely) {
+            let was = vec![fact.text.clone()];
+            changes.push(change(Direction::Strengthened, was, vec![graded(fact)], None));
+            continue;
+        }
+        let was = old.parts_of(formula.as_ref(), &new);
+        let direction = if was.is_empty() { Direction::Gained } else { Direction::Strengthened };
+        changes.push(change(direction, was, vec![fact.text.clone()], None));
+    }
+    changes.sort_by_key(|change| change.direction);
+    changes
+}
+
+/// The variables of both points. One that is real in either is real.
+fn joint_scope(old: &Point, new: &Point) -> Scope {
+    let mut sorts = BTreeMap::new();
+    for variable in old.variables.iter().chain(&new.variables).filter(|own| !own.derived) {
+        let sort = sorts.entry(&*variable.name).or_insert(variable.sort());
+        if (*sort, variable.sort()) == (Sort::Int, Sort::Real) {
+            *sort = Sort::Real;
+        }
+    }
+    sorts.into_iter().collect()
+}
