@@ -7,6 +7,8 @@ mod collect;
 mod columns;
 mod java;
 mod log;
+#[cfg_attr(not(native_recorder), path = "native/elsewhere.rs")]
+mod native;
 mod perl;
 mod process;
 mod python;

@@ -15,7 +15,7 @@ use invaria_trace::Observer;
 use crate::collect::Collector;
 use crate::process::Stopper;
 use crate::wire::Server;
-use crate::{Event, Log, Settings, java, perl, python};
+use crate::{Event, Log, Settings, java, native, perl, python};
 
 /// The batches of events that may wait for the miner, before the program has to.
 const BACKLOG: usize = 16;
@@ -145,6 +145,7 @@ pub fn record(
     }
     let server = &Server::open(folder.path(), &mut command, settings).map_err(unready)?;
 
+    let launch = if wants(Language::Native) { native::run } else { run };
     let (sender, events) = mpsc::sync_channel(BACKLOG);
     let log = Log::new(settings, sender);
     let mut stop = None;
@@ -152,7 +153,7 @@ pub fn record(
         let runner = scope.spawn(move || {
             thread::scope(|scope| {
                 scope.spawn(|| server.serve(&log));
-                let status = run(command, &log);
+                let status = launch(command, &log);
                 log.send(vec![Event::Ended]);
                 server.close();
                 status
@@ -195,13 +196,14 @@ pub fn record(
 }
 
 /// Whoever could reach the socket could see what is being recorded, or add to it.
-fn private_folder() -> io::Result<tempfile::TempDir> {
+pub fn private_folder() -> io::Result<tempfile::TempDir> {
     use std::os::unix::fs::PermissionsExt;
     let owner_only = std::fs::Permissions::from_mode(0o700);
     tempfile::Builder::new().prefix("invaria").permissions(owner_only).tempdir()
 }
 
-fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
+/// Runs `command` to its end.
+pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
     let ended = command.spawn().and_then(|mut child| {
         log.send(vec![Event::Started(child.id())]);
         child.wait()

@@ -1,0 +1,294 @@
+//! Makes the plan for one executable or library.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use invaria_base::Position;
+use invaria_logic::Sort;
+use invaria_trace::{Details, Role};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Failure;
+use super::abi::Location;
+use super::dwarf::Info;
+use super::elf::Elf;
+use super::functions::Subprogram;
+use super::globals::Globals;
+use super::protocol::{Body, List, Piece, Plan, Static, Step, Watch};
+use super::samples::{Column, Decoding, Watched, WatchedPoint};
+use super::stub::{self, Stubs};
+use super::tables::Tables;
+use super::types::{Type, Types};
+use super::variables::{Explorer, Root};
+use super::x86::{self, Instruction};
+use crate::{Event, Function, FunctionId, Log, Place, Variable, is_secret};
+
+/// A parameter or a result with more bytes than this is not copied.
+const MAX_COPIED: usize = 1 << 14;
+
+/// A plan, and what the recorder needs to read its samples.
+pub struct Planned {
+    pub plan: Plan,
+    pub tables: Tables,
+    pub watched: Vec<Watched>,
+}
+
+struct Planner<'a> {
+    log: &'a Log<'a>,
+    types: Types<'a>,
+    tables: Tables,
+    globals: Globals,
+    /// The variables of each global, by its address and the name that it goes by.
+    explored: FxHashMap<(u64, String), Arc<[Column]>>,
+    exception: Arc<[Column]>,
+}
+
+/// The watches get the ids from `first_id` on. Source files are named from `home`.
+pub fn plan<'a>(
+    elf: &Elf<'a>,
+    info: &'a Info<'a>,
+    home: &Path,
+    first_id: usize,
+    log: &'a Log<'a>,
+) -> Result<Planned, Failure> {
+    let (sections, symbols) = (elf.code(), elf.functions());
+    let code = |start: u64, end: u64| {
+        let (&base, bytes) = sections.range(..=start).next_back()?;
+        let bytes = bytes.get((start - base) as usize..)?;
+        Some(&bytes[..bytes.len().min(end.checked_sub(start)? as usize)])
+            .filter(|it| !it.is_empty())
+    };
+    let body = |function: &Subprogram| -> Vec<Instruction> {
+        let decode = |range: &std::ops::Range<u64>| {
+            x86::instructions(code(range.start, range.end).unwrap_or_default(), range.start)
+        };
+        function.ranges.iter().flat_map(decode).collect()
+    };
+
+    // The linker leaves the descriptions of the code that it drops, and of the code that it merges.
+    let is_selective = !log.settings.points.select.is_empty();
+    let mut functions = BTreeMap::<_, Vec<_>>::new();
+    for die in info.functions.iter().filter_map(|&id| info.die(id)) {
+        let ranges = die.ranges();
+        if let Some(first) = ranges.first().filter(|it| code(it.start, it.end).is_some())
+            && (is_selective || die.is_own())
+        {
+            let symbol = symbols.get(&first.start).copied();
+            functions.entry(first.start).or_default().push(Subprogram { die, ranges, symbol });
+        }
+    }
+    let is_one = |all: &Vec<Subprogram>| all.iter().map(Subprogram::short_name).all_equal();
+    let functions =
+        functions.into_values().filter(is_one).filter_map(|mut all| all.drain(..).next());
+    let functions = functions.collect_vec();
+
+    let mut planner = Planner::new(info, elf, log);
+    let mut bodies = Vec::new();
+    for function in functions.iter().filter(|function| function.die.is_own()) {
+        planner.globals.note_uses(function.entry(), &body(function), elf.has_fixed_addresses());
+        let locals = function.locals(&planner.types, &mut planner.tables);
+        let stretch = |it: &std::ops::Range<u64>| Body {
+            start: it.start as usize,
+            end: it.end as usize,
+            locals,
+        };
+        bodies.extend(function.ranges.iter().map(stretch));
+    }
+    bodies.sort_by_key(|body| body.start);
+
+    let (mut watches, mut watched, mut moved) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut unpatched, mut is_optimised) = (Vec::new(), false);
+    for (function, description) in describe(&functions, home) {
+        let name = description.name.clone();
+        let line = description.position.as_ref().map_or(0, |position| position.line as u32);
+        let Some(id) = log.function(description, function.die.is_own()) else { continue };
+        let (entry, end) = (function.entry(), function.ranges[0].end);
+        // A short function may be followed by padding, which the jump can take up.
+        let next = symbols.range(entry + 1..).next().map_or(end, |(&next, _)| next);
+        let start = code(entry, next.min(end + 16)).unwrap_or_default();
+        let displaced = stub::displaced(x86::instructions(start, entry), &body(function));
+        let Some((displaced, &original)) = displaced.zip(start.first_chunk()) else {
+            unpatched.push(name);
+            continue;
+        };
+        let (watch, reading) = planner.watch(function, id, line);
+        watches.push(Watch { id: (first_id + watched.len()) as u32, original, ..watch });
+        watched.push(reading);
+        moved.push(displaced);
+        is_optimised |= function.is_optimised();
+    }
+    if !unpatched.is_empty() {
+        let cause = "not watched, as their first instructions cannot be replaced";
+        log.send(vec![Event::Note(format!("{cause}: {}", unpatched.join(", ")))]);
+    }
+    if is_optimised {
+        let note = "optimised code does not show inlined calls and some values: build with -O0";
+        log.send(vec![Event::Note(note.into())]);
+    }
+
+    let Planner { mut tables, globals, .. } = planner;
+    let statics = globals.by_address.iter();
+    let statics =
+        statics.map(|(&at, it)| Static { address: at as usize, shape: tables.shape(&it.ty) });
+    let (statics, stubs) = (statics.collect_vec(), Stubs::new(&moved));
+    let plan = Plan {
+        watches: tables.add(&watches),
+        stubs: tables.add(&stubs.code),
+        fixups: tables.add(&stubs.fixups),
+        statics: tables.add(&statics),
+        bodies: tables.add(&bodies),
+        unwinding: tables.add(&elf.unwinding()?),
+        max_elements: log.settings.max_elements,
+        sample_after: log.settings.sample.map_or(0, u64::from),
+    };
+    Ok(Planned { plan, tables, watched })
+}
+
+/// The functions that were written, under names that tell those of different files apart.
+fn describe<'f, 'a>(
+    functions: &'f [Subprogram<'a>],
+    home: &Path,
+) -> Vec<(&'f Subprogram<'a>, Function)> {
+    let describe = |function: &'f Subprogram<'a>| {
+        let file = function.die.file().map(|file| file.strip_prefix(home).unwrap_or(file));
+        let place = file.zip(function.die.number(gimli::DW_AT_decl_line));
+        let position = place.map(|(file, line)| Position::line(file.to_string_lossy(), line));
+        (function, Function { name: function.name(), class: function.kept_class(), position })
+    };
+    let mut described = functions.iter().filter(|it| it.is_written()).map(describe).collect_vec();
+    let file = |it: &Function| Some(it.position.as_ref()?.file.rsplit('/').next()?.to_owned());
+    let homes = described.iter().map(|(_, it)| (it.name.clone(), file(it))).unique();
+    let homes = homes.counts_by(|(name, _)| name);
+    for (_, function) in described.iter_mut().filter(|(_, it)| homes[&it.name] > 1) {
+        function.name = format!("{}:{}", file(function).unwrap_or_default(), function.name);
+    }
+    described
+}
+
+impl<'a> Planner<'a> {
+    fn new(info: &'a Info<'a>, elf: &Elf, log: &'a Log<'a>) -> Planner<'a> {
+        let (types, mut tables) = (Types::new(info), Tables::new());
+        let globals = Globals::new(info, &types, elf.redirections());
+        let details = Details { role: Role::ClassName, ..Details::default() };
+        let exception = Arc::new([Column {
+            variable: Variable {
+                name: "type(exception)".into(),
+                sort: Sort::String,
+                details,
+                is_public: true,
+            },
+            decoding: Decoding::TypeName,
+            path: tables.path(&[Step::Thrown, Step::TypeName]),
+        }]);
+        Planner { log, types, tables, globals, explored: FxHashMap::default(), exception }
+    }
+
+    fn explore(&mut self, root: Root) -> Arc<[Column]> {
+        Explorer::new(&self.types, &mut self.tables, self.log.settings).explore(root).into()
+    }
+
+    fn watch(&mut self, function: &Subprogram<'a>, id: FunctionId, line: u32) -> (Watch, Watched) {
+        let mut record = Record::default();
+        let (mut receiver, mut inputs) = (None, Vec::new());
+        let parameters = function.parameters(&self.types);
+        for it in parameters.iter().filter(|parameter| !is_secret(parameter.name)) {
+            let root = record.add(it.name, &it.ty, Role::Parameter, &it.location);
+            match root.map(|root| self.explore(root)) {
+                columns if it.name == "this" && function.die.unit().is_cpp => receiver = columns,
+                columns => inputs.extend(columns),
+            }
+        }
+        let mut taken = parameters.iter().map(|parameter| parameter.name.to_owned()).collect_vec();
+        for address in self.globals.of(function.entry(), function.die.id.0) {
+            let name = &self.globals.by_address[&address].name;
+            let free =
+                [name.clone(), format!("::{name}")].into_iter().find(|it| !taken.contains(it));
+            taken.extend(free.clone());
+            inputs.extend(free.map(|name| self.global(address, name)));
+        }
+        let arguments = self.tables.add(&std::mem::take(&mut record.pieces));
+        let result = function.result(&self.types).filter(|_| !is_secret(function.short_name()));
+        let result = result.and_then(|(ty, location)| {
+            record.add("return", &ty, Role::Return, &location).map(|root| self.explore(root))
+        });
+
+        // There is no object before a constructor has returned, or once a destructor has started.
+        let (is_made, is_unmade) = (function.is_constructor(), function.is_destructor());
+        let point = |place, has_receiver: bool, last: Option<Arc<[Column]>>| {
+            let receiver = receiver.clone().filter(|_| has_receiver);
+            let groups = receiver.into_iter().chain(inputs.iter().cloned()).chain(last).collect();
+            WatchedPoint { place, groups, layout: Default::default() }
+        };
+        let points = [
+            point(Place::Entry, !is_made, None),
+            point(Place::Exit(line), !is_unmade, result),
+            point(Place::Throw, !is_made && !is_unmade, Some(self.exception.clone())),
+        ];
+        let paths = points.each_ref().map(|point| {
+            let paths =
+                point.columns().map(|column| column.path).filter(|path: &List<Step>| path.len > 0);
+            self.tables.add(&paths.collect_vec())
+        });
+        let watch = Watch {
+            id: 0,
+            entry: function.entry() as usize,
+            original: Default::default(),
+            record_size: record.size as u32,
+            arguments,
+            result: self.tables.add(&record.pieces),
+            paths,
+        };
+        (watch, Watched { function: id, points, is_sampled: false.into() })
+    }
+
+    fn global(&mut self, address: u64, name: String) -> Arc<[Column]> {
+        let key = (address, name);
+        self.explored.get(&key).cloned().unwrap_or_else(|| {
+            let path = match self.globals.redirections.get(&address) {
+                Some(&pointer) => vec![Step::File, Step::Offset(pointer as usize), Step::Load],
+                None => vec![Step::File, Step::Offset(address as usize)],
+            };
+            let ty = self.globals.by_address[&address].ty.clone();
+            let columns = self.explore(Root {
+                name: &key.1,
+                ty: &ty,
+                role: Role::Variable,
+                path,
+                is_indirect: false,
+            });
+            self.explored.insert(key, columns.clone());
+            columns
+        })
+    }
+}
+
+/// The copy of its arguments and its result that the probe keeps for each call.
+#[derive(Default)]
+struct Record {
+    pieces: Vec<Piece>,
+    size: usize,
+}
+
+impl Record {
+    fn add<'r>(
+        &mut self,
+        name: &'r str,
+        ty: &'r Type,
+        role: Role,
+        from: &Location,
+    ) -> Option<Root<'r>> {
+        let size = if from.is_indirect { 8 } else { ty.size };
+        if from.pieces.is_empty() || size > MAX_COPIED {
+            return None;
+        }
+        let start = self.size;
+        self.size += size.next_multiple_of(16);
+        self.pieces.extend(
+            from.pieces.iter().map(|piece| Piece { to: piece.to + start as u32, ..*piece }),
+        );
+        let path = vec![Step::Record, Step::Offset(start)];
+        Some(Root { name, ty, role, path, is_indirect: from.is_indirect })
+    }
+}

@@ -1,0 +1,234 @@
+//! Answers the probes, and decides which files are the user's own.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use rustc_hash::FxHashMap;
+
+use super::Failure;
+use super::dwarf::{Info, is_system};
+use super::elf::Elf;
+use super::mapping::Mapping;
+use super::plan::{Planned, plan};
+use super::protocol::{ASK_PLANS, ASK_RING, SOCKET, TELL_FAILURE};
+use super::samples::{Receiver, Watched};
+use crate::{Event, Log};
+
+/// How long processes that outlive the command are waited for.
+const GRACE: Duration = Duration::from_secs(1);
+/// Where the programs and libraries of the system are.
+const INSTALLED: [&str; 7] =
+    ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/bin", "/lib", "/lib64"];
+
+/// A file as it was when it was read: a test suite may build it anew.
+type Version = (PathBuf, u64, i64, i64);
+
+pub struct Server<'a> {
+    log: &'a Log<'a>,
+    folder: PathBuf,
+    listener: UnixListener,
+    /// The file of the command, and the folder that it starts in.
+    program: Option<PathBuf>,
+    home: PathBuf,
+    plans: Mutex<FxHashMap<Version, Option<PathBuf>>>,
+    watched: RwLock<Vec<Arc<Watched>>>,
+    files: AtomicU64,
+    /// The first file of the user's that could not be watched, and why.
+    obstacle: OnceLock<String>,
+    ended: OnceLock<Instant>,
+}
+
+impl<'a> Server<'a> {
+    pub fn open(folder: &Path, program: Option<PathBuf>, log: &'a Log<'a>) -> io::Result<Self> {
+        Ok(Server {
+            log,
+            folder: folder.into(),
+            listener: UnixListener::bind(folder.join(SOCKET))?,
+            program,
+            home: env::current_dir()?,
+            plans: Mutex::default(),
+            watched: RwLock::default(),
+            files: AtomicU64::new(0),
+            obstacle: OnceLock::new(),
+            ended: OnceLock::new(),
+        })
+    }
+
+    /// Runs until the server is closed and all samples are passed on.
+    pub fn serve(&self) {
+        thread::scope(|scope| {
+            for stream in self.listener.incoming().map_while(Result::ok) {
+                scope.spawn(|| {
+                    if let Err(error) = self.answer(stream) {
+                        self.tell(Event::Missed(format!(
+                            "a process could not be recorded: {error}"
+                        )));
+                    }
+                });
+            }
+        });
+    }
+
+    /// Says that the command has ended.
+    pub fn close(&self) {
+        self.ended.get_or_init(Instant::now);
+        // SAFETY: `shutdown` takes no pointers. It makes `accept` fail once the queue is empty.
+        unsafe { libc::shutdown(std::os::fd::AsRawFd::as_raw_fd(&self.listener), libc::SHUT_RD) };
+    }
+
+    /// Tells why nothing was watched, if a reason is known.
+    pub fn explain(&self) {
+        if self.watched.read().is_ok_and(|watched| watched.is_empty()) {
+            // A program that never asked for its plan has yet to be looked at.
+            let unseen = self.program.iter().filter(|program| !is_installed(program));
+            let reason = self
+                .obstacle
+                .get()
+                .cloned()
+                .or_else(|| unseen.filter_map(|it| self.why_unseen(it)).next());
+            reason.into_iter().for_each(|reason| self.tell(Event::Note(reason)));
+        }
+    }
+
+    fn why_unseen(&self, program: &Path) -> Option<String> {
+        let bytes = fs::read(program).ok().filter(|bytes| bytes.starts_with(b"\x7fELF"))?;
+        let has_asked = self.plans.lock().ok()?.keys().any(|version| version.0 == program);
+        let cause = match Elf::parse(&bytes) {
+            _ if has_asked => return None,
+            Err(_) => "is not a 64-bit program",
+            Ok(elf) if !elf.is_dynamic() => "is linked statically: build it without -static",
+            Ok(_) => "did not load the recorder, as a set-user-ID program does not",
+        };
+        Some(format!("{} {cause}", self.shown(program)))
+    }
+
+    fn tell(&self, event: Event) {
+        self.log.send(vec![event]);
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.home).unwrap_or(path).display().to_string()
+    }
+
+    fn new_file(&self) -> io::Result<(u64, PathBuf, File)> {
+        let number = self.files.fetch_add(1, Relaxed);
+        let path = self.folder.join(number.to_string());
+        File::create_new(&path).map(|file| (number, path, file))
+    }
+
+    fn answer(&self, mut stream: UnixStream) -> io::Result<()> {
+        let mut request = Vec::new();
+        stream.read_to_end(&mut request)?;
+        let Some((&kind, paths)) = request.split_first() else { return Ok(()) };
+        let paths = paths.strip_suffix(&[0]).unwrap_or(paths).split(|&byte| byte == 0);
+        let mut paths = paths.map(|path| Path::new(OsStr::from_bytes(path)));
+        let mut reply = |path: Option<&Path>| {
+            // The process may have been killed meanwhile.
+            let _ = stream
+                .write_all(&[path.unwrap_or(Path::new("")).as_os_str().as_bytes(), &[0]].concat());
+        };
+        match kind {
+            ASK_PLANS => paths.for_each(|path| reply(self.plan_for(path).as_deref())),
+            ASK_RING => {
+                let (number, path, file) = self.new_file()?;
+                let receiver = Receiver::new(file, number, &self.watched, self.log)?;
+                reply(Some(&path));
+                drop(stream);
+                if !receiver.drain(|| self.ended.get().is_some_and(|end| end.elapsed() > GRACE)) {
+                    let note = "a process outlived the command, and was recorded no further";
+                    self.tell(Event::Note(note.into()));
+                }
+                fs::remove_file(path)?;
+            }
+            TELL_FAILURE => {
+                let file = paths.next().map(|path| self.shown(path)).unwrap_or_default();
+                let cause =
+                    "a debugger or another tool has changed its code, or the system forbids that";
+                self.tell(Event::Missed(format!("{file} could not be watched: {cause}")));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The file of the plan for `path`, if anything in it is watched.
+    fn plan_for(&self, path: &Path) -> Option<PathBuf> {
+        let file =
+            File::open(Some(path).filter(|it| !is_installed(it) && !it.starts_with(&self.folder))?)
+                .ok()?;
+        let metadata = file.metadata().ok()?;
+        let version = (path.into(), metadata.ino(), metadata.mtime(), metadata.mtime_nsec());
+        let mut plans = self.plans.lock().ok()?;
+        let make = || {
+            self.make_plan(path, &file).unwrap_or_else(|error| {
+                self.tell(Event::Missed(format!(
+                    "{} could not be read: {error}",
+                    self.shown(path)
+                )));
+                None
+            })
+        };
+        plans.entry(version).or_insert_with(make).clone()
+    }
+
+    fn make_plan(&self, path: &Path, file: &File) -> Result<Option<PathBuf>, Failure> {
+        let mapping = Mapping::new(file, libc::PROT_READ)?;
+        // SAFETY: the file is running, and linkers replace a file rather than write to it.
+        let elf = Elf::parse(unsafe { std::slice::from_raw_parts(mapping.start, mapping.len) })?;
+        let sections = gimli::DwarfSections::load(|section| elf.section(section.name()))?;
+        let mut info =
+            Info::new(sections.borrow(|it| gimli::EndianSlice::new(it, gimli::LittleEndian)))?;
+
+        // Interpreters and tools under a folder such as `.venv` or `.pyenv` are not the user's.
+        let is_hidden = |part: &OsStr| part.as_bytes().starts_with(b".") && part != ".libs";
+        let is_at_home =
+            path.strip_prefix(&self.home).is_ok_and(|below| !below.iter().any(is_hidden));
+        let is_near = is_at_home || self.program.as_deref() == Some(path);
+        let mut units = info.units.iter().filter(|unit| unit.is_c || unit.is_cpp).peekable();
+        if units.peek().is_none() {
+            let cause = match info.units.iter().any(|unit| unit.is_split) {
+                true => {
+                    "keeps its debugging information in other files: build it without -gsplit-dwarf"
+                }
+                false => {
+                    "has no debugging information for C or C++: build it with -g, and do not strip it"
+                }
+            };
+            if is_near {
+                self.obstacle.get_or_init(|| format!("{} {cause}", self.shown(path)));
+            }
+            return Ok(None);
+        }
+        if !is_near && !units.any(|unit| unit.source.is_file() && !is_system(&unit.source)) {
+            return Ok(None);
+        }
+
+        info.index()?;
+        let first_id = self.watched.read().map_or(0, |watched| watched.len());
+        let Planned { plan, tables, watched } = plan(&elf, &info, &self.home, first_id, self.log)?;
+        if watched.is_empty() {
+            return Ok(None);
+        }
+        if elf.has_allocator() {
+            let cause = "has a malloc of its own, so pointers to the heap are not followed";
+            self.tell(Event::Note(format!("{} {cause}", self.shown(path))));
+        }
+        let (_, plan_path, plan_file) = self.new_file()?;
+        tables.write(plan, &plan_file)?;
+        self.watched.write().expect("no reader panics").extend(watched.into_iter().map(Arc::new));
+        Ok(Some(plan_path))
+    }
+}
+
+fn is_installed(path: &Path) -> bool {
+    INSTALLED.iter().any(|folder| path.starts_with(folder))
+}
