@@ -21,6 +21,7 @@ pub struct Certificate {
     absent: BTreeSet<u32>,
     /// The variables that lack a value in some.
     partial: BTreeSet<u32>,
+    covers_rows: bool,
 }
 
 impl Certificate {
@@ -31,7 +32,17 @@ impl Certificate {
             !matches!(claim.as_app(), Some((Op::Le | Op::Ge, [Term::Var(_), Term::Const(_)])))
         });
         let absent = (0..).zip(&base.columns).filter(|(_, own)| own.missing.len() == base.rows);
-        Certificate { claims, absent: absent.map(|(id, _)| id).collect(), partial: BTreeSet::new() }
+        Certificate {
+            claims,
+            absent: absent.map(|(id, _)| id).collect(),
+            partial: BTreeSet::new(),
+            covers_rows: false,
+        }
+    }
+
+    /// Whether any row was dropped on the strength of this.
+    pub fn covers_rows(&self) -> bool {
+        self.covers_rows
     }
 
     /// Checks `batch`, and returns the rows that this does not cover. If it must `give_way`, it
@@ -55,6 +66,7 @@ impl Certificate {
         });
         let partial = (0..).zip(&batch.columns).filter(|(_, column)| !column.missing.is_empty());
         self.partial.extend(partial.map(|(id, _)| id));
+        self.covers_rows |= exceptions.contains(&false);
         (0..).zip(exceptions).filter(|(_, exception)| *exception).map(|(row, _)| row).collect()
     }
 

@@ -116,7 +116,12 @@ pub fn shortlist(
     } else {
         Deadline::default().budget(STEPS / 20)
     };
-    for ((.., rows), layer) in layers {
+    for ((.., rows), mut layer) in layers {
+        let orders = Orders::new(layer.iter().map(|&at| &candidates[at].formula));
+        layer.retain(|&at| {
+            keep[at] = !orders.has_detour(&candidates[at].formula);
+            keep[at]
+        });
         let premises = known.iter().filter(|(_, own)| own.is_subset(&rows)).map(|(own, _)| *own);
         let facts = layer.iter().map(|&at| &candidates[at].formula);
         let all: Vec<_> = facts.chain(premises).collect();
@@ -137,6 +142,37 @@ pub fn shortlist(
         );
     }
     candidates.into_iter().zip(keep).filter(|(_, keep)| *keep).map(|(own, _)| own).collect()
+}
+
+/// Which terms are below which, and whether strictly. They are many, and quicker to thin out here
+/// than with the prover. They form no cycle, since equal columns have one leader.
+struct Orders<'a>(FxHashMap<&'a Term, FxHashMap<&'a Term, bool>>);
+
+impl<'a> Orders<'a> {
+    fn new(formulas: impl Iterator<Item = &'a Formula>) -> Orders<'a> {
+        let mut above: FxHashMap<_, FxHashMap<_, _>> = FxHashMap::default();
+        for (low, high, strict) in formulas.filter_map(Orders::edge) {
+            *above.entry(low).or_default().entry(high).or_default() |= strict;
+        }
+        Orders(above)
+    }
+
+    fn edge(formula: &Formula) -> Option<(&Term, &Term, bool)> {
+        match formula.as_app()? {
+            (op @ (Op::Lt | Op::Le), [low, high]) => Some((low, high, op == Op::Lt)),
+            (op @ (Op::Gt | Op::Ge), [high, low]) => Some((low, high, op == Op::Gt)),
+            _ => None,
+        }
+    }
+
+    /// Whether `formula` is an order that follows from two others.
+    fn has_detour(&self, formula: &Formula) -> bool {
+        let Some((low, high, strict)) = Orders::edge(formula) else { return false };
+        self.0[low].iter().any(|(middle, first)| {
+            let second = self.0.get(middle).and_then(|above| above.get(high));
+            second.is_some_and(|second| !strict || *first || *second)
+        })
+    }
 }
 
 /// A fact is no reason to drop one of a lower rank: first the plain ones, then those with a

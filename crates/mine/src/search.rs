@@ -119,8 +119,7 @@ fn discounted(table: &Table, formula: &Formula, evidence: f64) -> f64 {
     evidence.min(evidence * fresh as f64 / rows as f64)
 }
 
-/// Searches the columns that have gaps: on the rows of each, and then on the rows that most of
-/// them share.
+/// Searches the columns that have gaps: on the rows that most of them share, and on the rows of each.
 fn search_partial(whole: &View, found: &mut Proposals) {
     let table = whole.table;
     let partial: Vec<_> = table.columns.iter().filter(|column| !column.is_complete()).collect();
@@ -131,25 +130,32 @@ fn search_partial(whole: &View, found: &mut Proposals) {
     let mut sets: Vec<_> = partial.iter().map(|own| present(own, &whole.rows)).unique().collect();
     sets.sort_by_key(|rows| Reverse(rows.len()));
     if sets.len() > MAX_VIEWS {
-        sets.truncate(MAX_VIEWS);
-        found.notes.push("the variables that are most often missing were not searched".into());
+        found
+            .notes
+            .push("the variables that are most often missing were only searched alone".into());
     }
     let mut shared = whole.rows.clone();
     for column in partial.iter().sorted_by_key(|column| Reverse(size(column))) {
         let fewer = present(column, &shared);
-        if fewer.len() >= (whole.len() / 16).max(16) {
+        if fewer.len() >= (whole.len() / 32).max(16) {
             shared = fewer;
         }
     }
     let shared = (shared.len() < whole.len() && !sets.contains(&shared)).then_some(shared);
 
-    let views = sets.into_iter().map(|rows| (rows, false)).chain(shared.map(|rows| (rows, true)));
-    for (rows, is_shared) in views.take_while(|_| table.job.deadline.check().is_ok()) {
+    let views = shared
+        .map(|rows| (rows, true))
+        .into_iter()
+        .chain(sets.into_iter().map(|rows| (rows, false)));
+    for (number, (rows, is_shared)) in
+        views.enumerate().take_while(|_| table.job.deadline.check().is_ok())
+    {
         let has =
             |own: &&&Series| rows.iter().all(|&row| own.codes[row as usize] != Series::MISSING);
         let own =
             partial.iter().filter(has).map(|&own| (own, is_shared || size(own) == rows.len()));
-        let columns: Vec<_> = whole.varying().map(|(old, _)| (old, false)).chain(own).collect();
+        let columns = whole.varying().map(|(old, _)| (old, false)).chain(own);
+        let columns: Vec<_> = columns.filter(|(_, new)| *new || number <= MAX_VIEWS).collect();
         let new = columns.iter().filter(|(_, new)| *new).map(|(own, _)| &own.term);
         let new: FxHashSet<_> = new.collect();
         let mut more = Proposals::new(found.least);

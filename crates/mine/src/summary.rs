@@ -10,7 +10,7 @@
 use std::fmt;
 
 use invaria_base::Deadline;
-use invaria_logic::{Element, Formula, Scope, Sort, Var};
+use invaria_logic::{Element, Formula, Op, Scope, Sort, Term, Var};
 use invaria_trace::{Batch, Point};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,9 +18,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::certificate::Certificate;
 use crate::extremes::{self, Extremes};
+use crate::prune::is_fallible;
 use crate::rows::{self, Rows};
 use crate::search::Job;
-use crate::{Mined, Scan, Settings, Truth};
+use crate::{Fact, Mined, Scan, Settings, Truth};
 
 /// The size of the fair sample.
 const SAMPLE: usize = 4096;
@@ -42,6 +43,8 @@ const PLAUSIBLE: f64 = 0.8;
 pub struct Summary {
     point: Point,
     samples: u64,
+    /// For each variable, the number of samples in which it has a value.
+    present: Vec<u64>,
     /// Every distinct row whose hash is at most `threshold`.
     sample: Rows,
     threshold: u64,
@@ -84,6 +87,7 @@ impl Summary {
             extremes: Extremes::new(point.scope.len()),
             point,
             samples: 0,
+            present: vec![0; empty.batch.columns.len()],
             sample: empty.clone(),
             threshold: u64::MAX,
             index: FxHashMap::default(),
@@ -115,6 +119,9 @@ impl Summary {
             self.index = self.sample.hashes.iter().copied().zip(0..).collect();
         }
         self.samples += batch.rows as u64;
+        for (present, column) in self.present.iter_mut().zip(&batch.columns) {
+            *present += (batch.rows - column.missing.len()) as u64;
+        }
         let (mut sampled, mut others) = (Vec::new(), Vec::new());
         for (row, hash) in (0..).zip(rows::hashes(&self.point.scope, batch)) {
             let (rows, new) = if hash > self.threshold {
@@ -222,6 +229,8 @@ impl Summary {
                 rows.rearrange(&places, point.scope.len());
             }
             self.extremes.rearrange(&places, point.scope.len());
+            let old = std::mem::replace(&mut self.present, vec![0; point.scope.len()]);
+            places.iter().zip(old).for_each(|(&place, present)| self.present[place] = present);
             self.certificates.iter_mut().for_each(|own| own.rename(&images, point.scope.len()));
         }
         self.point = point;
@@ -234,6 +243,7 @@ impl Summary {
         other.redeclare(self.point.clone());
         self.samples += other.samples;
         self.threshold = self.threshold.min(other.threshold);
+        self.present.iter_mut().zip(other.present).for_each(|(own, more)| *own += more);
         self.sample.append(&other.sample);
         self.pending.append(&other.pending);
         self.kept.append(&other.kept);
@@ -243,14 +253,19 @@ impl Summary {
         Ok(())
     }
 
+    /// Every row that is still at hand, once, by hash.
+    fn distinct_rows(&self) -> Rows {
+        let mut all = self.sample.clone();
+        [&self.pending, &self.kept, &self.extremes.rows]
+            .into_iter()
+            .for_each(|rows| all.append(rows));
+        all.distinct()
+    }
+
     /// The facts that hold on all the samples, without those that `context` implies.
     pub fn finish(&self, settings: &Settings, context: &[Formula], deadline: &Deadline) -> Mined {
         let job = Job { point: &self.point, settings, deadline };
-        let mut all = self.sample.clone();
-        all.append(&self.pending);
-        all.append(&self.kept);
-        all.append(&self.extremes.rows);
-        let all = all.distinct();
+        let all = self.distinct_rows();
         if all.len() <= SAMPLE && self.certificates.is_empty() {
             return job.conclude(job.search(&all), &all, self.samples, context);
         }
@@ -280,11 +295,30 @@ impl Summary {
             }
             round += 1;
         };
-        for certificate in &self.certificates {
+        for certificate in self.certificates.iter().filter(|own| own.covers_rows()) {
             let judge = certificate.judge(&self.extremes);
             found.candidates.retain(|candidate| judge.entails(&candidate.formula));
         }
-        job.conclude(found, &all.select(&fair), self.samples, context)
+        let mut mined = job.conclude(found, &all.select(&fair), self.samples, context);
+        mined.facts.iter_mut().for_each(|fact| fact.support = self.corrected_support(fact));
+        mined
+    }
+
+    /// The support that was estimated from the sample, within the limits that the counts set.
+    fn corrected_support(&self, fact: &Fact) -> u64 {
+        let gaps = fact
+            .formula
+            .variables()
+            .into_iter()
+            .map(|var| self.samples - self.present[var.index()]);
+        let gaps: Vec<_> = gaps.collect();
+        let has_other_gaps =
+            |term: &Term| is_fallible(term) || matches!(term, Term::App(Op::Implies, _));
+        let least = match fact.formula.subterms().any(has_other_gaps) {
+            true => 0,
+            false => self.samples.saturating_sub(gaps.iter().sum()),
+        };
+        fact.support.max(least).min(self.samples - gaps.iter().max().unwrap_or(&0))
     }
 }
 

@@ -71,12 +71,17 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
             guards.extend(cases(own).into_iter().map(guard));
         }
     }
-    // A number that takes part in an equation is a quantity. Its cases would be instances of that.
+    // The cases of a number that takes part in an equation would be instances of that. So would those
+    // of a flag that is one of many in a sum.
     let equations = found.equations();
-    let is_quantity =
-        |term: &Term| term.occurrences().any(|var| equations.iter().any(|own| own.contains(&var)));
-    guards.retain(|own| {
-        own.origin != Origin::Special || !own.subject.as_ref().is_some_and(is_quantity)
+    guards.retain(|guard| {
+        let least = match guard.origin {
+            Origin::Special => 2,
+            Origin::Mode => 6,
+            Origin::Asked | Origin::Threshold => return true,
+        };
+        let mut laws = equations.iter().filter(|law| law.len() >= least);
+        !laws.any(|law| guard.formula.occurrences().any(|var| law.contains(&var)))
     });
     if point.kind == PointKind::Plain {
         guards.extend(threshold::breaks(whole));

@@ -93,6 +93,13 @@ fn no_fact_of_an_unruly_stream_is_false() {
 }
 
 #[test]
+fn one_missing_value_shows_in_the_support() {
+    let data = Data::new("x y", LONG, |n, _| [some(n), (n != 20_000).then(|| (2 * n).into())]);
+    let mined = summary(&data, &data.rows).finish(&Settings::default(), &[], &Deadline::default());
+    assert_eq!((&*data.texts(&mined)[0], mined.facts[0].support), ("y == 2*x", LONG as u64 - 1));
+}
+
+#[test]
 fn a_summary_does_not_grow_with_the_stream() {
     let data = Data::ints("id x", 8 * LONG, |n, r| [n, r.i64(0..99)]);
     let size = |rows| serde_json::to_string(&summary(&data, rows)).unwrap().len();
