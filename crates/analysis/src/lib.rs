@@ -1,1 +1,19 @@
 //! Guessing and checking, abstract interpretation, verification and preconditions.
+
+mod engine;
+mod guess;
+mod infer;
+mod leap;
+mod present;
+mod pursuit;
+mod run;
+mod settings;
+mod states;
+mod step;
+mod symbolic;
+mod verify;
+
+pub use infer::{Evidence, Findings, Inference, infer};
+pub use run::{Counterexample, Input};
+pub use settings::Settings;
+pub use verify::{Verdict, Verification, verify};

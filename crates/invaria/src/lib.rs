@@ -5,6 +5,7 @@ pub mod guard;
 mod input;
 mod mining_options;
 mod options;
+mod programs;
 pub mod recording;
 pub mod samples;
 mod table_options;
@@ -17,6 +18,7 @@ pub use invaria_report::Report;
 pub use invaria_trace as trace;
 pub use mining_options::MiningOptions;
 pub use options::{Options, Progress};
+pub use programs::{Checks, ProgramOptions};
 pub use recording::record;
 pub use table_options::TableOptions;
 
@@ -28,6 +30,15 @@ pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic
         InputKind::Csv | InputKind::Jsonl => {
             Ok(samples::Digest::of_traces(inputs, options)?.report(options))
         }
-        kind => Err(Diagnostic::new(format!("{kind} input is not supported"))),
+        _ => programs::infer(&programs::read(inputs, options)?, options),
     }
+}
+
+/// Proves the `checks` of a program, or finds a run that fails one.
+pub fn verify(
+    inputs: &[PathBuf],
+    checks: &Checks,
+    options: &Options,
+) -> Result<Report, Diagnostic> {
+    programs::verify(&programs::read(inputs, options)?, checks, options)
 }

@@ -19,6 +19,14 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 
+    /// How to read C.
+    #[command(flatten)]
+    pub c: crate::COptions,
+
+    /// How to analyse a program.
+    #[command(flatten)]
+    pub program: crate::ProgramOptions,
+
     /// Which facts to look for in samples.
     #[command(flatten)]
     pub mining: crate::MiningOptions,

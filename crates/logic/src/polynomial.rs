@@ -230,16 +230,11 @@ impl Atoms {
     /// The term to solve an equation for: a variable that occurs nowhere else, with a small
     /// coefficient, that leaves few minus signs on the other side.
     fn subject(&self, poly: &Poly) -> Option<Poly> {
-        let terms = poly.terms();
-        let lone = terms.iter().filter(|(monomial, _)| {
-            matches!(monomial.factors(), [x] if poly.variables().filter(|y| y == x).count() == 1)
-        });
-        let best = lone.min_by_key(|(_, own)| {
-            let minuses =
-                terms.iter().filter(|(_, c)| c.is_negative() == own.is_negative()).count();
-            (!own.abs().is_one(), minuses)
+        let (x, coefficient) = poly.lone_variables().min_by_key(|(_, own)| {
+            let minuses = poly.terms().iter().filter(|(_, c)| c.is_negative() == own.is_negative());
+            (!own.abs().is_one(), minuses.count())
         })?;
-        Some(Poly::term(best.0.clone(), best.1.clone()))
+        Some(Poly::term(Monomial::variable(x), coefficient.clone()))
     }
 }
 

@@ -155,6 +155,14 @@ impl Poly {
         self.0.iter().flat_map(|(monomial, _)| monomial.factors()).copied()
     }
 
+    /// The variables that are a term by themselves and occur nowhere else, with their coefficients.
+    pub fn lone_variables(&self) -> impl Iterator<Item = (u32, &Rat)> {
+        self.0.iter().filter_map(|(monomial, coefficient)| match monomial.factors() {
+            &[x] if self.variables().filter(|&y| y == x).count() == 1 => Some((x, coefficient)),
+            _ => None,
+        })
+    }
+
     /// This times a number.
     pub fn scaled(&self, factor: &Rat) -> Poly {
         Poly::default().plus_multiple(factor, &Monomial::one(), self)

@@ -45,6 +45,13 @@ pub struct Clause {
     pub choices: Vec<(Site, Vec<Var>)>,
 }
 
+impl Clause {
+    /// The predicate that it concludes, unless it ends in a check.
+    pub fn target(&self) -> Option<PredicateId> {
+        if let Head::Holds(head) = &self.head { Some(head.predicate) } else { None }
+    }
+}
+
 /// Horn clauses. Any interpretation of the predicates that makes them true holds in every run.
 #[derive(Clone, Debug)]
 pub struct System {

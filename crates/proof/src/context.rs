@@ -124,6 +124,11 @@ impl Context {
         context
     }
 
+    /// The proof of every goal, if the hypotheses plainly contradict each other.
+    pub fn contradiction(&mut self, effort: &mut Effort) -> Option<Answer> {
+        self.prover.is_absurd().then(|| self.prove(&Term::FALSE, effort)).filter(Answer::is_proved)
+    }
+
     /// Whether `goal` follows. A proof lists lemmas, not hypotheses.
     pub fn prove(&mut self, goal: &Formula, effort: &mut Effort) -> Answer {
         if *goal == Term::TRUE {

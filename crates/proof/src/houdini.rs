@@ -150,6 +150,10 @@ impl<'s> Houdini<'s, '_> {
             let tests =
                 lemmas[same_case[0]].when.iter().map(|test| (system.instantiate(test, head), None));
             let mut case = path.with(tests, effort);
+            if let Some(absurd) = case.contradiction(effort) {
+                answers.extend(same_case.iter().map(|&at| (at, absurd.clone())));
+                continue;
+            }
             answers.extend(
                 same_case.iter().map(|&at| {
                     (at, case.prove(&system.instantiate(&lemmas[at].fact, head), effort))

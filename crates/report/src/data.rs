@@ -39,6 +39,15 @@ pub struct Report {
     pub checked: Option<Checked>,
     /// The places, each with its facts.
     pub points: Vec<Point>,
+    /// From `verify`: whether any check can fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<crate::Verdict>,
+    /// From `verify`: a run that fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<crate::Counterexample>,
+    /// From `verify`: what became of each check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<crate::Check>,
 }
 
 impl Report {
@@ -92,6 +101,9 @@ pub struct Point {
     pub parents: Vec<Parent>,
     /// The short list.
     pub invariants: Vec<Invariant>,
+    /// All that is proved here, as text. Unlike the short list, it is inductive.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proof: Vec<String>,
     /// Limits of the search at this point, in words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod json;
 mod lines;
 pub mod text;
+mod verdict;
 pub mod weak_spots;
 
 pub use check::{Checked, Witness};
@@ -13,3 +14,4 @@ pub use data::{
     FORMAT, Invariant, Kind, Parent, Point, Provenance, Report, Role, Status, Type, Variable,
     Volatile,
 };
+pub use verdict::{Check, Counterexample, Input, Outcome, Verdict};

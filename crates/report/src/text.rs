@@ -91,6 +91,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             writeln!(foot, "{ASIDE}{title} {count}: {names}{rest}{ASIDE:#}")?;
         }
     }
+    report.verdict.iter().try_for_each(|&own| crate::verdict::write(report, own, &mut foot))?;
     footer(report, &mut foot)?;
     if last.is_some() && !foot.is_empty() {
         writeln!(out)?;

@@ -29,6 +29,7 @@ pub struct Infer {
 impl Infer {
     pub fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
+        spare_inputs(self.options.program.save_trace.as_deref(), &self.inputs)?;
         spare_inputs(self.summary.as_deref(), &self.inputs)?;
         let options = session.attach(self.options);
         let report = if let Some(formula) = &self.why {

@@ -7,12 +7,14 @@ mod message;
 mod output;
 mod record;
 mod session;
+mod verify;
 mod weak_spots;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use invaria::report::Verdict;
 use invaria::{Diagnostic, Report};
 
 use session::{Limits, Session};
@@ -33,6 +35,8 @@ struct Cli {
 enum Command {
     /// Print the invariants of a program, a model or traces
     Infer(infer::Infer),
+    /// Prove the assertions, or give an input that breaks one
+    Verify(verify::Verify),
     /// Show which saved facts new samples break
     Check(guard::Check),
     /// Show what was lost, weakened, strengthened or gained between two reports
@@ -49,6 +53,7 @@ impl Command {
     fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         match self {
             Command::Infer(command) => command.run(session),
+            Command::Verify(command) => command.run(session),
             Command::Check(command) => command.run(session),
             Command::Diff(command) => command.run(session),
             Command::Merge(command) => command.run(session),
@@ -72,7 +77,11 @@ impl Exit {
         if report.checked.is_some_and(|checked| checked.failed > 0) {
             return Exit::Failed;
         }
-        if report.complete { Exit::Done } else { Exit::Incomplete }
+        match (report.verdict, report.complete) {
+            (Some(Verdict::Unsafe), _) => Exit::Failed,
+            (Some(Verdict::Unknown), _) | (_, false) => Exit::Incomplete,
+            _ => Exit::Done,
+        }
     }
 }
 

@@ -71,14 +71,7 @@ impl Equations {
     /// Adds an equation in normal form. Gives back the equations that must be reduced again.
     pub fn add(&mut self, equation: Fact, kernel: &mut Kernel) -> Vec<Fact> {
         let poly = equation.poly();
-        let lone: Vec<_> = poly
-            .terms()
-            .iter()
-            .filter_map(|(monomial, coefficient)| match monomial.factors() {
-                &[x] if poly.variables().filter(|&y| y == x).count() == 1 => Some((x, coefficient)),
-                _ => None,
-            })
-            .collect();
+        let lone: Vec<_> = poly.lone_variables().collect();
         // An integer may be replaced only by an integer, or what follows from its being one is lost.
         let integers = kernel.encoder().is_integer(poly);
         let isolable = |&&(x, coefficient): &&(u32, &Rat)| {

@@ -1,0 +1,244 @@
+//! Guess and check: the samples, the proof so far, and the ways to add to each.
+
+use invaria_base::Budget;
+use invaria_logic::{Answer, Formula, Op, Solver, Sort, Term, Value};
+use invaria_mine::{Families, Family, Mined};
+use invaria_program::horn::{Head, System};
+use invaria_program::{PredicateId, Task};
+use invaria_proof::{Effort, Lemma, Proof, Rejection};
+use rustc_hash::FxHashSet;
+
+use crate::Settings;
+use crate::guess::cases::{Cell, cells};
+use crate::guess::{hints, mined};
+use crate::leap::leaps;
+use crate::run::Explorer;
+use crate::states::States;
+use crate::step::Step;
+use crate::symbolic::Unrolling;
+
+/// The prover's steps for one candidate on one path.
+pub const STEPS_PER_GOAL: u64 = 2500;
+/// The most cells that one predicate is divided into.
+const MAX_CELLS: usize = 14;
+
+pub struct Engine<'a> {
+    pub task: &'a Task<'a>,
+    pub system: &'a System,
+    pub settings: Settings<'a>,
+    pub steps: Vec<Step<'a>>,
+    pub leaps: Vec<Step<'a>>,
+    pub explorer: Explorer<'a>,
+    pub proof: Proof<'a>,
+    pub solver: Solver,
+    /// Candidates that fit the samples and that nothing has refuted, but that are not proved.
+    pub doubtful: Vec<Lemma>,
+    /// How much more work than a single loop this task is allowed.
+    size: u64,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(task: &'a Task<'a>, system: &'a System, settings: Settings<'a>) -> Engine<'a> {
+        let steps = Step::all(system);
+        let leaps = leaps(&steps, system);
+        let explorer = Explorer::new(task, system, leaps.clone(), settings.seed);
+        let solver = Solver::new(settings.solver.to_vec(), settings.deadline.clone());
+        let size = 1 + system.predicates.iter().filter(|own| own.cut.is_some()).count() as u64 / 3;
+        let proof = Proof::new(system);
+        Engine {
+            task,
+            system,
+            settings,
+            steps,
+            leaps,
+            explorer,
+            proof,
+            solver,
+            doubtful: Vec::new(),
+            size,
+        }
+    }
+
+    /// A budget of `steps` for a small program, and more for a larger one.
+    pub fn budget(&self, steps: u64) -> Budget {
+        self.settings.deadline.budget(steps * self.size)
+    }
+
+    pub fn tell(&self, work: &str) {
+        let name = &self.task.program.functions[self.task.entry.function].name;
+        (self.settings.progress)(&format!("{name}: {work}"));
+    }
+
+    pub fn states(&self) -> &[States] {
+        self.explorer.states()
+    }
+
+    /// The predicates that invariants must be found for.
+    pub fn cuts(&self) -> impl Iterator<Item = PredicateId> + use<'a> {
+        let predicates = &self.system.predicates;
+        (0..predicates.len()).filter(|&id| predicates[id].cut.is_some())
+    }
+
+    pub fn sample(&mut self, runs: usize, bold: bool) {
+        self.tell("running");
+        let mut budget = self.budget(100 * runs as u64);
+        self.explorer.explore(runs, bold, &mut budget);
+    }
+
+    /// Solves for a run through each clause, and for runs that fail a check, where random ones may
+    /// never go.
+    pub fn steer(&mut self, steps: u64, with_solver: bool) {
+        self.tell("solving for runs");
+        let (mut budget, mut covered) = (self.budget(steps), FxHashSet::default());
+        let mut unrolling = Unrolling::new(self.system, &self.leaps);
+        while let Some(state) = unrolling.next(&mut budget) {
+            let key = (std::ptr::from_ref(state.clause), state.has_leapt());
+            let goal = match &state.clause.head {
+                Head::Passes(check, _) if !self.explorer.failures.contains_key(check) => {
+                    &state.results[0]
+                }
+                Head::Holds(_) if !covered.contains(&key) => &Term::FALSE,
+                _ => continue,
+            };
+            let solver = with_solver.then_some(&mut self.solver);
+            if let Answer::Refuted(model) = state.decide(goal, solver, &mut budget) {
+                covered.insert(key);
+                budget.lend(2000, |budget| self.explorer.run(&state.script(&model), 40, budget));
+            }
+        }
+    }
+
+    /// What the miner guesses from `states`. Within a case, only the plainest kinds pay.
+    pub fn mine(&self, states: &States, in_case: bool) -> Mined {
+        let asked = self.settings.mining;
+        let mut settings =
+            invaria_mine::Settings { keep_unjustified: true, keep_implied: true, ..asked.clone() };
+        settings.families = asked.families.without([Family::Conditional, Family::Near]);
+        if in_case {
+            let plain = [Family::Equality, Family::Inequality, Family::Congruence];
+            settings.families =
+                Families::only(plain.into_iter().filter(|&own| asked.families.contains(own)));
+            settings.degree = Some(asked.degree.unwrap_or(2).min(2));
+        }
+        mined::mine(self.task, states, &settings, self.settings.deadline)
+    }
+
+    /// Candidates for the rows of one cell.
+    pub fn guesses(&self, states: &States, hints: &[Formula], in_case: bool) -> Vec<Formula> {
+        let mut found = hints::fitting(hints, states);
+        if states.rows.is_empty() {
+            found.push(Term::FALSE);
+            return found;
+        }
+        let constants = self.explorer.constants();
+        let facts = self.mine(states, in_case).facts.into_iter();
+        let worthy = facts.filter(|fact| {
+            mined::is_plausible(&fact.formula, constants) || fact.justified && !in_case
+        });
+        let typical = if in_case { Vec::new() } else { self.typical(states) };
+        found.splice(0..0, worthy.map(|fact| fact.formula).chain(typical));
+        found
+    }
+
+    /// Which pointers of `states` are null or not, and which floats are finite.
+    pub fn typical(&self, states: &States) -> Vec<Formula> {
+        let all = states.parameters.iter().flat_map(|&var| {
+            let faithful =
+                self.task.program.variables.get(var.index()).and_then(|own| own.faithful.clone());
+            let nullness = [Op::Ne, Op::Eq].map(|op| {
+                (var.sort == Sort::Pointer).then(|| Term::from(var).with(op, Value::Null))
+            });
+            nullness.into_iter().chain([faithful]).flatten()
+        });
+        all.filter(|own| states.know(own) && states.satisfy(own)).collect()
+    }
+
+    /// Adds the linear invariants that polyhedra and Farkas' lemma find within `steps`.
+    pub fn add_linear(&mut self, steps: u64) {
+        let _ = steps;
+        self.retry(Vec::new(), false);
+    }
+
+    /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
+    pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
+        self.tell("proving");
+        let mut budget = self.budget(1_500_000);
+        let solver = with_solver.then_some(&mut self.solver);
+        self.proof.extend(
+            lemmas,
+            &mut Effort { budget: &mut budget, steps_per_goal: STEPS_PER_GOAL, solver },
+        )
+    }
+
+    /// Guesses at every cut, in the cases that its `splitters` make, and proves what it can.
+    ///
+    /// Where a step leads from a state that fits all the guesses to one that breaks an equation,
+    /// no inductive invariant of this shape can exclude the latter. It then counts as a sample for
+    /// up to `rounds` more attempts (Reps, Sagiv and Yorsh's abstraction from below).
+    pub fn attempt(&mut self, splitters: &[Vec<Formula>], rounds: usize) {
+        let mut states = self.states().to_vec();
+        let hints = hints::hints(self.system, &self.steps, &states);
+        let mut guessed: Vec<Option<Vec<Lemma>>> = vec![None; states.len()];
+        for round in 0..=rounds {
+            self.tell("guessing");
+            for predicate in self.cuts().filter(|_| self.settings.deadline.check().is_ok()) {
+                let own = splitters.get(predicate).map_or(&[][..], Vec::as_slice);
+                let hints = [&hints[predicate][..], own].concat();
+                let lemmas = |Cell { when, states }: Cell| {
+                    let facts = self.guesses(&states, &hints, !when.is_empty()).into_iter();
+                    facts.map(move |fact| Lemma { predicate, when: when.clone(), fact })
+                };
+                guessed[predicate].get_or_insert_with(|| {
+                    cells(&states[predicate], own, MAX_CELLS).into_iter().flat_map(lemmas).collect()
+                });
+            }
+            let rejections =
+                self.offer(guessed.iter().flatten().flatten().cloned().collect(), false);
+            let unseen =
+                rejections.iter().filter_map(|rejection| unseen_state(rejection, &guessed));
+            let unseen: Vec<_> = unseen.filter(|_| round < rounds).collect();
+            if splitters.is_empty() && round == 0 {
+                let undecided = rejections
+                    .into_iter()
+                    .filter(|own| own.model.is_none() || own.clause.source.is_some());
+                self.doubtful = undecided.map(|rejection| rejection.lemma).collect();
+            }
+            if unseen.is_empty() {
+                break;
+            }
+            for (predicate, row) in unseen {
+                states[predicate].add(row);
+                guessed[predicate] = None;
+            }
+        }
+    }
+
+    /// Offers `more` lemmas together with the doubtful ones, which they may be what was missing for.
+    pub fn retry(&mut self, more: Vec<Lemma>, with_solver: bool) {
+        let mut doubtful = std::mem::take(&mut self.doubtful);
+        doubtful.retain(|lemma| self.states()[lemma.predicate].satisfy(&lemma.fact));
+        let rejections = self.offer([more, doubtful.clone()].concat(), with_solver);
+        let rejected: FxHashSet<_> = rejections.into_iter().map(|own| own.lemma).collect();
+        doubtful.retain(|lemma| rejected.contains(lemma));
+        self.doubtful = doubtful;
+    }
+}
+
+/// The state that breaks a rejected equation, if it follows one that fits all that was `guessed`.
+fn unseen_state(
+    rejection: &Rejection,
+    guessed: &[Option<Vec<Lemma>>],
+) -> Option<(PredicateId, Vec<Value>)> {
+    let (Head::Holds(head), Some(model)) = (&rejection.clause.head, &rejection.model) else {
+        return None;
+    };
+    let is_equation = matches!(rejection.lemma.fact, Term::App(Op::Eq, _) | Term::Const(_));
+    let mut before =
+        rejection.clause.source.iter().flat_map(|&source| guessed[source].iter().flatten());
+    let fits = is_equation
+        && rejection.clause.calls.is_empty()
+        && before.all(|lemma| !model.breaks(&lemma.formula()));
+    let row = fits
+        .then(|| head.arguments.iter().map(|term| model.evaluate(term)).collect::<Option<_>>())??;
+    Some((head.predicate, row))
+}

@@ -1,0 +1,265 @@
+//! The invariants of each point of a program.
+
+use invaria_base::Stop;
+use invaria_logic::{Answer, Formula, Op, Prover, Term};
+use invaria_mine::Family;
+use invaria_program::horn::{Application, Head, System};
+use invaria_program::{CheckKind, Entry, PointId, PredicateId, Program, Task};
+use invaria_proof::Lemma;
+use invaria_trace::Batch;
+use itertools::Itertools;
+
+use crate::engine::Engine;
+use crate::guess::{mined, project};
+use crate::pursuit::{Goal, Pursuit};
+use crate::run::Counterexample;
+use crate::symbolic::Unrolling;
+use crate::{Settings, present};
+
+/// The number of random runs that the first guesses come from.
+const RUNS: usize = 160;
+/// Bounded checks stop at this depth.
+const MAX_DEPTH: u32 = 20;
+
+/// Why a fact is believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// The checker has accepted it.
+    Proved,
+    /// No path through at most this many loop heads and calls breaks it.
+    Bounded(u32),
+    /// It holds on every sample, and is unlikely to do so by chance.
+    Likely,
+}
+
+/// What holds at one point.
+#[derive(Clone, Debug)]
+pub struct Findings {
+    /// The point.
+    pub point: PointId,
+    /// The short list.
+    pub facts: Vec<(Formula, Evidence)>,
+    /// All that is proved of the point's variables, and that the proof of any listed fact needs.
+    pub proof: Vec<Formula>,
+    /// The distinct samples, with a column for each of the point's variables.
+    pub samples: Batch,
+}
+
+/// What was found for one entry.
+#[derive(Clone, Debug, Default)]
+pub struct Inference {
+    /// The points that the entry's code has.
+    pub points: Vec<Findings>,
+    /// The failures that runs came across.
+    pub failures: Vec<Counterexample>,
+    /// Whether an SMT solver took part.
+    pub used_solver: bool,
+    /// Why the work was cut short, if it was.
+    pub stop: Option<Stop>,
+}
+
+/// The invariants of the points of `entry`. Unless `check`, they are only mined from runs.
+pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) -> Inference {
+    let task =
+        Task::new(program, entry, &[CheckKind::Assert, CheckKind::Division, CheckKind::Bounds]);
+    let system = System::new(&task);
+    let mut engine = Engine::new(&task, &system, settings);
+    engine.sample(RUNS, false);
+    let unproved = if check { prove(&mut engine) } else { suspect(&mut engine) };
+    let points = task.points.iter().map(|(&point, &predicate)| {
+        let own = unproved.iter().filter(|(lemma, _)| lemma.predicate == predicate);
+        let facts = present::shortlist(
+            &engine,
+            predicate,
+            own.map(|(lemma, evidence)| (lemma.fact.clone(), *evidence)).collect(),
+        );
+        findings(&engine, point, facts)
+    });
+    let mut budget = engine.budget(200_000);
+    let replays = engine
+        .explorer
+        .failures
+        .values()
+        .filter_map(|script| budget.lend(20_000, |budget| script.replay(&task, budget)));
+    let failures = replays.unique_by(|failure| failure.check).collect();
+    Inference {
+        points: points.collect(),
+        failures,
+        used_solver: engine.solver.has_answered(),
+        stop: settings.deadline.check().err(),
+    }
+}
+
+pub(crate) fn findings(
+    engine: &Engine,
+    point: PointId,
+    facts: Vec<(Formula, Evidence)>,
+) -> Findings {
+    let (predicate, variables) =
+        (engine.task.points[&point], &engine.task.program.points[point].variables);
+    let columns: Vec<_> = variables.iter().map(|&var| var.into()).collect();
+    let samples = engine.states()[predicate].batch(&columns, usize::MAX);
+    let at_point = engine.cuts().filter(|&cut| engine.system.predicates[cut].point == Some(point));
+    let mut proof = engine.proof.facts(at_point.exactly_one().unwrap_or(predicate));
+    proof.retain(|fact| fact.occurrences().all(|var| variables.contains(&var)));
+    Findings { point, facts, proof, samples }
+}
+
+/// What the samples alone suggest.
+fn suspect(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
+    engine.sample(RUNS, true);
+    let mut settings = engine.settings.mining.clone();
+    settings.families = settings.families.without([Family::Conditional, Family::Near]);
+    let facts = engine.task.points.values().flat_map(|&predicate| {
+        let mined = mined::mine(
+            engine.task,
+            &engine.states()[predicate],
+            &settings,
+            engine.settings.deadline,
+        );
+        mined
+            .facts
+            .into_iter()
+            .map(move |fact| (Lemma::new(predicate, fact.formula), Evidence::Likely))
+    });
+    facts.collect()
+}
+
+/// Proves what it can, and gives the justified facts that remain.
+fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
+    engine.steer(4000, false);
+    let mut open = Vec::new();
+    for round in 0..3 {
+        engine.attempt(&[], 0);
+        if round == 0 {
+            engine.add_linear(20_000);
+        }
+        open = prove_points(engine);
+        if open.is_empty() {
+            break;
+        }
+        // A broken equation may have hidden a true one, so the guessing starts again.
+        engine.sample(RUNS / 2, true);
+        challenge(engine, &open, true);
+        let broken =
+            open.extract_if(.., |lemma| !engine.states()[lemma.predicate].satisfy(&lemma.fact));
+        if !broken.collect_vec().iter().any(|lemma| matches!(lemma.fact, Term::App(Op::Eq, _))) {
+            break;
+        }
+    }
+    let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
+    pursuit.by_cases(engine, false);
+    pursuit.by_solver(engine);
+    let open = pursuit
+        .open
+        .into_iter()
+        .filter_map(|goal| if let Goal::Fact(lemma) = goal { Some(lemma) } else { None });
+    let open = not_implied(engine, open.collect());
+    let depths = challenge(engine, &open, false);
+    let rated = open
+        .into_iter()
+        .zip(depths)
+        .map(|(lemma, depth)| (lemma, depth.map_or(Evidence::Likely, Evidence::Bounded)));
+    rated.filter(|(lemma, _)| engine.states()[lemma.predicate].satisfy(&lemma.fact)).collect()
+}
+
+/// Carries the proof from the cuts to the points. Gives the justified facts that it does not reach.
+fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
+    let (mut lemmas, mut justified) = (Vec::new(), Vec::new());
+    for &predicate in engine.task.points.values() {
+        let states = &engine.states()[predicate];
+        let mut guesses = Vec::from_iter(states.rows.is_empty().then_some(Term::FALSE));
+        for fact in engine.mine(states, false).facts {
+            let forms = present::as_cases(engine, states, fact.formula);
+            if fact.justified {
+                justified.extend(forms.iter().map(|form| Lemma::new(predicate, form.clone())));
+            }
+            guesses.extend(forms.into_iter().filter(|form| {
+                fact.justified || mined::is_plausible(form, engine.explorer.constants())
+            }));
+        }
+        if engine.system.predicates[predicate].cut.is_none() {
+            for step in engine.steps.iter().filter(|step| step.target() == Some(predicate)).take(8)
+            {
+                let known =
+                    step.clause.source.map(|source| engine.proof.facts(source)).unwrap_or_default();
+                guesses.extend(
+                    project(step, &known, &states.parameters)
+                        .into_iter()
+                        .filter(|own| states.satisfy(own)),
+                );
+            }
+            guesses.extend(engine.typical(states));
+        }
+        lemmas.extend(guesses.into_iter().map(|fact| Lemma::new(predicate, fact)));
+    }
+    let rejected = engine.offer(lemmas, false);
+    justified.retain(|lemma| rejected.iter().any(|own| own.lemma == *lemma));
+    not_implied(engine, justified)
+}
+
+/// Those `lemmas` that do not plainly follow from what is proved, or from earlier ones.
+fn not_implied(engine: &Engine, lemmas: Vec<Lemma>) -> Vec<Lemma> {
+    let mut budget = engine.budget(100_000);
+    let mut news = Vec::new();
+    for own in lemmas.chunk_by(|a, b| a.predicate == b.predicate) {
+        let prover = Prover::new(&engine.proof.facts(own[0].predicate), &mut budget);
+        let is_news = |lemma: &&Lemma| {
+            !budget.lend(500, |budget| prover.prove(&lemma.fact, budget).is_proved())
+        };
+        news.extend(own.iter().filter(is_news).cloned());
+    }
+    news
+}
+
+/// Checks `lemmas` against symbolic states, and runs whatever breaks one, which adds to the samples.
+/// For each, gives the depth up to which it certainly holds, if some path within that reaches it.
+fn challenge(engine: &mut Engine, lemmas: &[Lemma], leaping: bool) -> Vec<Option<u32>> {
+    engine.tell("checking paths");
+    let mut budget = engine.budget(if lemmas.is_empty() { 0 } else { 25_000 });
+    let mut unrolling = Unrolling::new(engine.system, if leaping { &engine.leaps } else { &[] });
+    // For each lemma, the least depth at which it was shown, and the least at which it was not.
+    let mut depths = vec![(u32::MAX, u32::MAX); lemmas.len()];
+    let mut alive = vec![true; lemmas.len()];
+    while let Some(state) = unrolling
+        .next(&mut budget)
+        .filter(|state| state.depth <= MAX_DEPTH && alive.contains(&true))
+    {
+        let Head::Holds(Application { predicate, .. }) = state.clause.head else { continue };
+        let reached = Application { predicate, arguments: state.results.clone() };
+        for (at, lemma) in
+            lemmas.iter().enumerate().filter(|(_, lemma)| lemma.predicate == predicate)
+        {
+            let goal = engine.system.instantiate(&lemma.fact, &reached);
+            let (shown, doubted) = &mut depths[at];
+            match if alive[at] { state.decide(&goal, None, &mut budget) } else { Answer::Unknown } {
+                Answer::Proved(_) => *shown = state.depth.min(*shown),
+                Answer::Unknown => *doubted = state.depth.min(*doubted),
+                Answer::Refuted(model) => {
+                    *doubted = state.depth.min(*doubted);
+                    budget.lend(2000, |budget| {
+                        engine.explorer.witness(&state.script(&model), budget)
+                    });
+                    alive = lemmas
+                        .iter()
+                        .zip(alive)
+                        .map(|(lemma, alive)| {
+                            alive && still_holds(engine, lemma.predicate, &lemma.fact)
+                        })
+                        .collect();
+                }
+            }
+        }
+    }
+    let covered = unrolling.covered().min(MAX_DEPTH + 1);
+    depths
+        .into_iter()
+        .map(|(shown, doubted)| doubted.min(covered).checked_sub(1).filter(|&depth| depth > shown))
+        .collect()
+}
+
+/// Whether the latest samples leave `fact` standing.
+fn still_holds(engine: &Engine, predicate: PredicateId, fact: &Formula) -> bool {
+    let states = &engine.states()[predicate];
+    states.rows.iter().rev().take(40).all(|row| states.evaluate(fact, row) != Some(false.into()))
+}

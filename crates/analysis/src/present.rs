@@ -1,0 +1,189 @@
+//! From all that is known of a point to the few facts that a reader wants.
+
+use invaria_logic::{Atoms, Constraint, Formula, Op, Sort, Term, Var, shortlist as independent};
+use invaria_math::{Monomial, Poly, Rat};
+use invaria_mine::{Families, Family};
+use invaria_program::{PredicateId, Task};
+use itertools::Itertools;
+
+use crate::engine::Engine;
+use crate::guess::mined;
+use crate::infer::Evidence;
+use crate::states::States;
+use crate::step::{is_type_limit, literals};
+
+/// The facts of `predicate` that are proved, and the `unproved` ones, without any that the rest imply.
+pub fn shortlist(
+    engine: &Engine,
+    predicate: PredicateId,
+    unproved: Vec<(Formula, Evidence)>,
+) -> Vec<(Formula, Evidence)> {
+    let (task, states) = (engine.task, &engine.states()[predicate]);
+    let lemmas = engine
+        .proof
+        .lemmas()
+        .iter()
+        .filter(|lemma| lemma.predicate == predicate && lemma.when.is_empty());
+    let proved: Vec<_> = lemmas.map(|lemma| lemma.fact.clone()).collect();
+    if proved.contains(&Term::FALSE) {
+        return vec![(Term::FALSE, Evidence::Proved)];
+    }
+    // A float that may be infinite or NaN is not what the proof speaks of.
+    let is_faithful = |var: Var| {
+        task.program.variable(var).faithful.as_ref().is_none_or(|own| proved.contains(own))
+    };
+    let rate = |fact: &Formula| {
+        (
+            fact.clone(),
+            if fact.occurrences().all(is_faithful) { Evidence::Proved } else { Evidence::Likely },
+        )
+    };
+    let is_housekeeping = |fact: &Formula| {
+        fact.occurrences().any(|var| task.program.variable(var).faithful.as_ref() == Some(fact))
+    };
+    let facts = proved.iter().map(rate).chain(unproved);
+    let facts = facts.filter(|(fact, _)| {
+        !is_type_limit(fact) && !is_housekeeping(fact) && ignores_addresses(task, fact)
+    });
+    let facts = facts.map(|(fact, evidence)| (plainer(fact, &proved), evidence));
+    let facts = facts
+        .sorted_by_cached_key(|(fact, evidence)| (*evidence != Evidence::Proved, complexity(fact)))
+        .collect_vec();
+
+    let types: Vec<_> = states
+        .parameters
+        .iter()
+        .filter(|var| var.sort.is_number())
+        .filter_map(|&var| Some(task.program.variable(var).range.as_ref()?.contains(&var.into())))
+        .collect();
+    let mut budget = engine.budget(200_000);
+    let mut kept: Vec<(Formula, Evidence)> = Vec::new();
+    // No fact gives way to a less certain one, or to one that other tools cannot read.
+    let tier =
+        |(fact, evidence): &&(Formula, Evidence)| (*evidence != Evidence::Proved, is_exotic(fact));
+    for (_, own) in &facts.iter().sorted_by_key(tier).chunk_by(tier) {
+        let own = own.collect_vec();
+        let context = [types.clone(), kept.iter().map(|(fact, _)| fact.clone()).collect()].concat();
+        let formulas = own.iter().map(|(fact, _)| fact.clone()).collect_vec();
+        kept.extend(
+            independent(&context, &formulas, &mut budget).into_iter().map(|at| own[at].clone()),
+        );
+    }
+    kept
+}
+
+fn is_exotic(fact: &Formula) -> bool {
+    fact.subterms().any(|term| {
+        matches!(
+            term,
+            Term::App(
+                Op::PowerOf | Op::Gcd | Op::Log2 | Op::Forall | Op::BitAnd | Op::BitOr | Op::BitXor,
+                _
+            )
+        )
+    })
+}
+
+/// Equations come before bounds, and those before the rest; within each, the plainest first.
+fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
+    let degree = Atoms::default().constraint(fact).map_or(1, |own| own.poly.degree());
+    let is_polynomial = fact.subterms().skip(1).all(|term| {
+        term.as_app()
+            .is_none_or(|(op, _)| matches!(op, Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Pow))
+    });
+    let rank = match fact.as_app() {
+        Some((Op::Eq, [_, Term::App(Op::Max | Op::Min, _)])) => 1,
+        Some((Op::Or, _)) if fact.variables().len() > 1 => 2,
+        Some((Op::Eq, _)) if is_polynomial && degree == 1 => 0,
+        Some((Op::Eq, _)) if is_polynomial => 3,
+        Some((Op::Le | Op::Lt | Op::Ge | Op::Gt, _)) if is_polynomial => 4,
+        _ => 5,
+    };
+    (rank, degree, fact.occurrences().count(), fact.subterms().count())
+}
+
+/// `fact` with C's `%` where the dividend is known not to be negative.
+fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
+    let is_natural = |dividend: &Term| {
+        proved.iter().any(|own| matches!(own.as_app(), Some((Op::Ge, [term, least])) if term == dividend && least.as_int().is_some_and(|least| !least.is_negative())))
+    };
+    match fact.as_app() {
+        Some((Op::Eq, [Term::App(Op::Mod, parts), residue]))
+            if is_natural(&parts[0]) && *residue != Term::int(0) =>
+        {
+            parts[0].with(Op::Rem, &parts[1]).with(Op::Eq, residue)
+        }
+        _ => fact,
+    }
+}
+
+/// Whether `fact` means the same wherever objects lie: it tests pointers for null, or subtracts them.
+fn ignores_addresses(task: &Task, fact: &Formula) -> bool {
+    let is_pointer = |var: &Var| var.sort == Sort::Pointer;
+    literals(fact).filter(|own| own.occurrences().any(|var| is_pointer(&var))).all(|literal| {
+        let Some((op, [a, b])) = literal.as_app() else { return false };
+        let is_null_test = matches!(op, Op::Eq | Op::Ne)
+            && a.as_var().is_some()
+            && b.as_number() == Some(Rat::ZERO);
+        let shifted = |term: &Term| {
+            let region = |var: Var| {
+                task.program.variable(var).region.map_or(var.id + (1 << 20), |region| region)
+            };
+            term.substitute(|var| {
+                is_pointer(&var).then(|| {
+                    Term::from(var) + Var { id: u32::MAX / 2 + region(var), sort: Sort::Int }
+                })
+            })
+        };
+        let (mut atoms, gap) = (Atoms::default(), a.clone() - b);
+        is_null_test || atoms.poly(&gap) == atoms.poly(&shifted(&gap))
+    })
+}
+
+/// The clearest forms of `fact`. A product that is 0 is its cases, and where these give one variable
+/// the greatest or least of some values, as they do a step counter, that.
+pub fn as_cases(engine: &Engine, states: &States, fact: Formula) -> Vec<Formula> {
+    let mut atoms: Atoms = states.parameters.iter().map(|&var| var.into()).collect();
+    let is_curved =
+        |own: &Constraint| own.poly.degree() > 1 && own.poly.lone_variables().next().is_none();
+    if !matches!(fact, Term::App(Op::Eq, _))
+        || !atoms.constraint(&fact).is_some_and(|own| is_curved(&own))
+    {
+        return vec![fact];
+    }
+    let variables = Vec::from_iter(fact.variables());
+    let families = Families::only([Family::Equality]);
+    let settings = invaria_mine::Settings { families, confidence: 0.5, ..Default::default() };
+    let found = mined::mine(
+        engine.task,
+        &states.restricted(&variables),
+        &settings,
+        engine.settings.deadline,
+    );
+    let Some(cases) = found
+        .facts
+        .into_iter()
+        .map(|own| own.formula)
+        .find(|own| own.operands_of(Op::Or).len() > 1)
+    else {
+        return vec![fact];
+    };
+    let factors: Vec<_> =
+        cases.operands_of(Op::Or).iter().filter_map(|case| atoms.constraint(case)).collect();
+    let solved = states.parameters.iter().enumerate().rev().find_map(|(x, &var)| {
+        let root = |poly: &Poly| {
+            let rest = Poly::variable(x as u32)
+                - poly.scaled(&poly.coefficient(&Monomial::variable(x as u32)));
+            rest.variables().all(|y| y != x as u32).then(|| atoms.term(&rest))
+        };
+        let roots: Vec<_> = factors.iter().map(|own| root(&own.poly)).collect::<Option<_>>()?;
+        Some((
+            Term::from(var),
+            roots.into_iter().sorted_by_key(|root| root.occurrences().count()).collect_vec(),
+        ))
+    });
+    let Some((subject, roots)) = solved else { return vec![cases, fact] };
+    let extreme = [Op::Max, Op::Min].map(|op| subject.with(Op::Eq, Term::app(op, roots.clone())));
+    let cases = Term::any(roots.iter().map(|root| subject.with(Op::Eq, root)));
+    extreme.into_iter().filter(|own| states.satisfy(own)).chain([cases, fact]).collect()
+}

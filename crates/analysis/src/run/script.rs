@@ -1,0 +1,156 @@
+//! The choices that make up a run, and their replay.
+
+use invaria_base::Budget;
+use invaria_logic::{Formula, Value, Var};
+use invaria_program::{CheckId, Command, End, Environment, Machine, Site, Task};
+
+/// The most edges that a replay takes.
+const MAX_STEPS: u64 = 60_000_000;
+/// The most inputs in a counterexample.
+const MAX_INPUTS: usize = 100_000;
+/// How many lines at the end of a failing run are kept.
+const PATH_LINES: usize = 200;
+
+/// What is chosen on the way from one cut to the next.
+pub type Choices = Vec<(Site, Vec<Value>)>;
+
+/// The choices of a run, leg by leg, each with the number of legs in a row that make them.
+#[derive(Clone, Debug, Default)]
+pub struct Script(pub Vec<(Choices, u64)>);
+
+/// A run that fails, as the interpreter has confirmed it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counterexample {
+    /// The check that fails.
+    pub check: CheckId,
+    /// The inputs, in the order in which they are read.
+    pub inputs: Vec<Input>,
+    /// The last source lines that the run passes.
+    pub path: Vec<u32>,
+}
+
+/// One value that a run reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    /// The variable, or the call that returns it.
+    pub name: String,
+    /// The variable that receives it.
+    pub var: Var,
+    /// The value.
+    pub value: Value,
+    /// The source line.
+    pub line: u32,
+}
+
+pub fn chosen(choices: &Choices, site: Site) -> Option<&Vec<Value>> {
+    choices.iter().find(|(own, _)| *own == site).map(|(_, values)| values)
+}
+
+impl Script {
+    pub fn push(&mut self, choices: Choices, times: u64) {
+        match self.0.last_mut() {
+            Some((last, count)) if *last == choices => *count += times,
+            _ => self.0.push((choices, times)),
+        }
+    }
+
+    /// The number of legs.
+    pub fn length(&self) -> u64 {
+        self.0.iter().map(|(_, times)| times).sum()
+    }
+
+    /// Runs the script edge by edge, and gives the first failure, an overflow included. There is
+    /// none if the way there depends on a value that is not modelled.
+    pub fn replay(&self, task: &Task, budget: &mut Budget) -> Option<Counterexample> {
+        let mut machine = Machine::new(task);
+        let mut replay = Replay {
+            task,
+            choices: &Vec::new(),
+            inputs: Vec::new(),
+            path: Vec::new(),
+            complete: true,
+        };
+        for choices in self.0.iter().flat_map(|(choices, times)| (0..*times).map(move |_| choices))
+        {
+            replay.choices = choices;
+            let end = machine.advance(&mut replay).err();
+            let failed = machine.overflow.or(if let Some(End::Failed(check)) = end {
+                Some(check)
+            } else {
+                None
+            });
+            if machine.approximate
+                || !replay.complete
+                || machine.steps > MAX_STEPS
+                || replay.inputs.len() > MAX_INPUTS
+            {
+                break;
+            } else if let Some(check) = failed {
+                let mut path = replay.path.split_off(replay.path.len().saturating_sub(PATH_LINES));
+                path.push(task.program.checks[check].position.line as u32);
+                path.dedup();
+                return Some(Counterexample { check, inputs: replay.inputs, path });
+            } else if end.is_some() || budget.spend(1).is_err() {
+                break;
+            }
+        }
+        None
+    }
+}
+
+struct Replay<'a> {
+    task: &'a Task<'a>,
+    choices: &'a Choices,
+    inputs: Vec<Input>,
+    path: Vec<u32>,
+    /// Whether the script had every value that was asked for, within its range.
+    complete: bool,
+}
+
+impl Environment for Replay<'_> {
+    fn choose(&mut self, site: Site, var: Var) -> Value {
+        let value = chosen(self.choices, site).map(|values| values[0].clone());
+        let range = self.task.program.variable(var).range.as_ref();
+        let fits = |value: &Value| {
+            range
+                .zip(value.as_int())
+                .is_none_or(|(range, value)| (&range.low..=&range.high).contains(&value))
+        };
+        self.complete &= value.as_ref().is_some_and(fits);
+        value.unwrap_or(0.into())
+    }
+
+    fn solve(&mut self, site: Site, _: &[Var], _: &Formula) -> Option<Vec<Value>> {
+        chosen(self.choices, site).cloned()
+    }
+
+    fn passed(&mut self, (routine, edge): Site, machine: &Machine) {
+        if machine.overflow.is_some() {
+            return;
+        }
+        let routine = &self.task.routines[routine];
+        let edge = &routine.graph.edges[edge];
+        let read = match &edge.command {
+            // A call takes its turn in a harness even if its result is not used.
+            Command::Input { var, name }
+                if name.ends_with(')') || routine.is_live(*var, edge.to) =>
+            {
+                vec![(*var, &name[..])]
+            }
+            Command::Relation { updates, .. } => {
+                updates.iter().map(|(var, _)| (*var, self.task.scope.name(*var))).collect()
+            }
+            _ => Vec::new(),
+        };
+        let input = |(var, name): (Var, &str)| {
+            Some(Input { name: name.into(), var, value: machine.value(var)?, line: edge.line })
+        };
+        self.inputs.extend(read.into_iter().filter_map(input));
+        if edge.line > 0 && self.path.last() != Some(&edge.line) {
+            self.path.push(edge.line);
+            if self.path.len() > 16 * PATH_LINES {
+                self.path.drain(..15 * PATH_LINES);
+            }
+        }
+    }
+}

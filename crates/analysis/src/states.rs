@@ -1,0 +1,66 @@
+//! The states that runs have shown at one predicate.
+
+use invaria_logic::{Formula, Term, Value, Var};
+use invaria_trace::Batch;
+use rustc_hash::FxHashSet;
+
+/// Distinct rows, each with a value for every parameter.
+#[derive(Clone, Debug, Default)]
+pub struct States {
+    pub parameters: Vec<Var>,
+    pub rows: Vec<Vec<Value>>,
+    seen: FxHashSet<u64>,
+}
+
+impl States {
+    pub fn new(parameters: &[Var]) -> States {
+        States { parameters: parameters.to_vec(), ..States::default() }
+    }
+
+    /// Adds `row`, unless it is there already.
+    pub fn add(&mut self, row: Vec<Value>) {
+        use std::hash::BuildHasher;
+        if self.seen.insert(rustc_hash::FxBuildHasher.hash_one(&row)) {
+            self.rows.push(row);
+        }
+    }
+
+    /// The value of `term` in `row`.
+    pub fn evaluate(&self, term: &Term, row: &[Value]) -> Option<Value> {
+        term.evaluate(&|var| Some(row[self.parameters.iter().position(|&own| own == var)?].clone()))
+    }
+
+    /// Whether no row breaks `formula`. The latest rows are the likeliest to.
+    pub fn satisfy(&self, formula: &Formula) -> bool {
+        self.rows.iter().rev().all(|row| self.evaluate(formula, row) != Some(false.into()))
+    }
+
+    /// Whether `term` mentions only the parameters.
+    pub fn know(&self, term: &Term) -> bool {
+        term.occurrences().all(|var| self.parameters.contains(&var))
+    }
+
+    /// Other rows of the same variables.
+    pub fn with_rows(&self, rows: Vec<&Vec<Value>>) -> States {
+        States { rows: rows.into_iter().cloned().collect(), ..States::new(&self.parameters) }
+    }
+
+    /// These states without the other variables.
+    pub fn restricted(&self, variables: &[Var]) -> States {
+        let mut states = States::new(variables);
+        for row in &self.rows {
+            states
+                .add(variables.iter().filter_map(|&var| self.evaluate(&var.into(), row)).collect());
+        }
+        states
+    }
+
+    /// The values of `columns` in at most `most` rows, spread evenly.
+    pub fn batch(&self, columns: &[Term], most: usize) -> Batch {
+        let mut batch = Batch::new(columns.len());
+        for row in self.rows.iter().rev().step_by(self.rows.len().div_ceil(most).max(1)) {
+            batch.push(columns.iter().map(|column| self.evaluate(column, row)));
+        }
+        batch
+    }
+}

@@ -1,0 +1,158 @@
+//! Clauses as plain steps: a conjunction of tests, and the new state. Guesses and leaps are read
+//! off these.
+
+use invaria_logic::{Formula, Op, Term};
+use invaria_program::PredicateId;
+use invaria_program::horn::{Application, Clause, Head, System};
+
+/// The most steps that one clause is split into.
+const MAX_VARIANTS: usize = 16;
+/// A modulus from here on is the wrap-around of a type.
+const LEAST_WRAP: i64 = 256;
+
+/// One way through a clause.
+#[derive(Clone, Debug)]
+pub struct Step<'s> {
+    pub clause: &'s Clause,
+    pub tests: Vec<Formula>,
+    /// The head's arguments, or the one formula that a check requires.
+    pub results: Vec<Term>,
+}
+
+impl<'s> Step<'s> {
+    /// The whole of `clause`.
+    pub fn whole(clause: &'s Clause) -> Step<'s> {
+        let results = match &clause.head {
+            Head::Holds(head) => head.arguments.clone(),
+            Head::Passes(_, goal) => vec![goal.clone()],
+        };
+        Step { clause, tests: clause.constraints.clone(), results }
+    }
+
+    /// The ways through every clause on which nothing wraps around, with disjunctions and `?:` split.
+    pub fn all(system: &'s System) -> Vec<Step<'s>> {
+        let mut done = Vec::new();
+        for clause in &system.clauses {
+            let (start, mut open) = (done.len(), vec![Step::whole(clause).unwrapped()]);
+            while let Some(step) = open.pop() {
+                match step
+                    .variants()
+                    .filter(|more| done.len() - start + open.len() + more.len() <= MAX_VARIANTS)
+                {
+                    Some(more) => open
+                        .extend(more.into_iter().filter(|step| !step.tests.contains(&Term::FALSE))),
+                    None => done.push(step),
+                }
+            }
+        }
+        done
+    }
+
+    /// The predicate that this leads to, unless it ends in a check.
+    pub fn target(&self) -> Option<PredicateId> {
+        self.clause.target()
+    }
+
+    /// What `formula`, about the target's parameters, says of the state before this.
+    pub fn before(&self, formula: &Formula, system: &System) -> Formula {
+        let reached = self
+            .target()
+            .map(|predicate| Application { predicate, arguments: self.results.clone() });
+        reached.map_or_else(|| formula.clone(), |reached| system.instantiate(formula, &reached))
+    }
+
+    /// Whether this leads back to where it starts.
+    pub fn is_loop(&self) -> bool {
+        self.target().is_some() && self.target() == self.clause.source
+    }
+
+    fn rewritten(
+        &self,
+        more: impl IntoIterator<Item = Formula>,
+        image: &mut impl FnMut(&Term) -> Option<Term>,
+    ) -> Step<'s> {
+        let results = self.results.iter().map(|term| term.rewrite(image)).collect();
+        let tests = self.tests.iter().map(|test| test.rewrite(image)).chain(more);
+        let tests = Term::all(tests.map(|test| without_negation(&test)));
+        Step { clause: self.clause, tests: tests.operands_of(Op::And).to_vec(), results }
+    }
+
+    fn unwrapped(self) -> Step<'s> {
+        fn unwrap(term: &Term, limits: &mut Vec<Formula>) -> Option<Term> {
+            let (Op::Mod, [inner, modulus]) = term.as_app()? else { return None };
+            modulus.as_int().filter(|&modulus| *modulus >= LEAST_WRAP.into())?;
+            let inner = inner.rewrite(&mut |part| unwrap(part, limits));
+            limits.extend([inner.with(Op::Ge, 0), inner.with(Op::Lt, modulus)]);
+            Some(inner)
+        }
+        let mut limits = Vec::new();
+        let step = self.rewritten([], &mut |term| unwrap(term, &mut limits));
+        step.rewritten(limits, &mut |_| None)
+    }
+
+    fn variants(&self) -> Option<Vec<Step<'s>>> {
+        if let Some(at) = self.tests.iter().position(|test| test.operands_of(Op::Or).len() > 1) {
+            let mut rest = self.clone();
+            let cases = rest.tests.remove(at);
+            return Some(
+                cases
+                    .operands_of(Op::Or)
+                    .iter()
+                    .map(|case| rest.rewritten([case.clone()], &mut |_| None))
+                    .collect(),
+            );
+        }
+        let results = self.results.iter().filter(|_| self.target().is_some());
+        let test =
+            results.chain(&self.tests).flat_map(Term::subterms).find_map(|term| {
+                match term.as_app()? {
+                    (Op::Ite, [test, ..]) => Some(test),
+                    _ => None,
+                }
+            })?;
+        let side = |truth: bool| {
+            let decided = if truth { test.clone() } else { !test.clone() };
+            self.rewritten([decided], &mut |term| (term == test).then_some(truth.into()))
+        };
+        Some(vec![side(true), side(false)])
+    }
+}
+
+/// `formula` with negations pushed down to the comparisons. A program's numbers are never NaN.
+pub fn without_negation(formula: &Formula) -> Formula {
+    let negated = |part: &Formula| without_negation(&!part.clone());
+    match formula.as_app() {
+        Some((op @ (Op::And | Op::Or), parts)) => Term::app(op, parts.iter().map(without_negation)),
+        Some((Op::Implies, [a, b])) => Term::any([negated(a), without_negation(b)]),
+        Some((Op::Not, [inner])) => match inner.as_app() {
+            Some((Op::And, parts)) => Term::any(parts.iter().map(negated)),
+            Some((Op::Or, parts)) => Term::all(parts.iter().map(negated)),
+            Some((Op::Implies, [a, b])) => Term::all([without_negation(a), negated(b)]),
+            Some((op, [a, b])) if let Some(opposite) = op.opposite() => a.with(opposite, b),
+            _ => formula.clone(),
+        },
+        _ => formula.clone(),
+    }
+}
+
+/// The comparisons and Boolean variables that `formula` is made of.
+pub fn literals(formula: &Formula) -> impl Iterator<Item = &Formula> {
+    formula.subterms().filter(|term| match term {
+        Term::Var(var) => var.sort == invaria_logic::Sort::Bool,
+        Term::App(op, parts) => op.is_comparison() && parts[0].sort().is_number(),
+        Term::Const(_) => false,
+    })
+}
+
+/// Whether `formula` only says that something fits its type.
+pub fn is_type_limit(formula: &Formula) -> bool {
+    let is_limit = |number: &invaria_math::Int| {
+        let near = |offset: i64| {
+            let size = number.abs() + invaria_math::Int::new(offset);
+            size.bits() >= 32 && size == invaria_math::Int::power_of_two(size.bits() as u32 - 1)
+        };
+        (-2..=3).any(near)
+    };
+    let is_inequality = matches!(formula, Term::App(Op::Le | Op::Lt | Op::Ge | Op::Gt, _));
+    is_inequality && formula.subterms().filter_map(Term::as_int).any(is_limit)
+}

@@ -1,0 +1,138 @@
+//! A verdict for each check: proved, broken or unknown.
+
+use std::collections::BTreeSet;
+
+use invaria_base::Stop;
+use invaria_logic::Formula;
+use invaria_program::horn::System;
+use invaria_program::{CheckId, CheckKind, Command, Entry, Program, Task};
+use itertools::Itertools;
+
+use crate::Settings;
+use crate::engine::Engine;
+use crate::infer::{Evidence, Findings, findings};
+use crate::pursuit::{Goal, Pursuit};
+use crate::run::Counterexample;
+
+/// What became of a check.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// It always passes, given these invariants.
+    Proved(Vec<String>),
+    /// This run fails it.
+    Broken(Counterexample),
+    /// Neither, for this reason.
+    Unknown(String),
+}
+
+/// What was found for one entry.
+#[derive(Clone, Debug, Default)]
+pub struct Verification {
+    /// Each check that counts, in the order of the source.
+    pub verdicts: Vec<(CheckId, Verdict)>,
+    /// The loop heads, with the invariants that the proofs need.
+    pub points: Vec<Findings>,
+    /// Whether an SMT solver took part.
+    pub used_solver: bool,
+    /// Why the work was cut short, if it was.
+    pub stop: Option<Stop>,
+}
+
+/// Decides the checks of the given `kinds` that runs from `entry` can meet.
+pub fn verify(
+    program: &Program,
+    entry: &Entry,
+    kinds: &[CheckKind],
+    settings: Settings,
+) -> Verification {
+    let task = Task::new(program, entry, kinds);
+    let system = System::new(&task);
+    let mut engine = Engine::new(&task, &system, settings);
+    let commands =
+        task.routines.iter().flat_map(|routine| &routine.graph.edges).map(|edge| &edge.command);
+    let checks = commands.filter_map(|command| {
+        if let Command::Check(check, _) = command { Some(*check) } else { None }
+    });
+    let checks: BTreeSet<_> = checks.filter(|&check| task.counts(check)).collect();
+    let mut pursuit = Pursuit::new(checks.iter().copied().map(Goal::Check));
+    search(&mut pursuit, &mut engine);
+
+    let needed = pursuit.passed.iter().flat_map(|(_, lemmas)| lemmas);
+    let numbers =
+        needed.filter_map(|lemma| engine.proof.lemmas().iter().position(|own| own == lemma));
+    engine.proof = engine.proof.restricted(numbers.collect::<Vec<_>>());
+    let verdicts =
+        checks.into_iter().map(|check| (check, verdict(check, &pursuit, &engine))).collect();
+    let heads = task
+        .points
+        .keys()
+        .filter(|&&point| engine.cuts().any(|cut| system.predicates[cut].point == Some(point)));
+    let points = heads.map(|&point| {
+        let own = findings(&engine, point, Vec::new());
+        let is_exact = |fact: &&Formula| {
+            fact.occurrences().all(|var| program.variable(var).faithful.is_none())
+        };
+        Findings {
+            facts: own
+                .proof
+                .iter()
+                .filter(is_exact)
+                .map(|fact| (fact.clone(), Evidence::Proved))
+                .collect(),
+            ..own
+        }
+    });
+    let stop = settings.deadline.check().err().filter(|_| !pursuit.open.is_empty());
+    Verification {
+        verdicts,
+        points: points.collect(),
+        used_solver: engine.solver.has_answered(),
+        stop,
+    }
+}
+
+/// Alternates between looking for failures and for proofs, the cheap ways first.
+fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
+    pursuit.then(engine, |_| ());
+    pursuit.then(engine, |engine| engine.sample(80, false));
+    pursuit.then(engine, |engine| {
+        engine.steer(3000, false);
+        engine.attempt(&[], 0);
+    });
+    pursuit.then(engine, |engine| engine.add_linear(50_000));
+    pursuit.then(engine, |engine| {
+        engine.sample(60, true);
+        engine.steer(20_000, false);
+    });
+    pursuit.by_blocking(engine);
+    pursuit.then(engine, |engine| {
+        engine.sample(300, false);
+        engine.attempt(&[], 3);
+    });
+    pursuit.by_cases(engine, true);
+    pursuit.by_solver(engine);
+    pursuit.then(engine, |engine| {
+        engine.sample(1000, true);
+        engine.steer(300_000, true);
+    });
+}
+
+fn verdict(check: CheckId, pursuit: &Pursuit, engine: &Engine) -> Verdict {
+    if let Some((_, lemmas)) = pursuit.passed.iter().find(|(own, _)| *own == check) {
+        return Verdict::Proved(
+            lemmas.iter().map(|lemma| engine.task.scope.text(&lemma.formula())).unique().collect(),
+        );
+    }
+    let Some(script) = engine.explorer.failures.get(&check) else {
+        let stop = engine.settings.deadline.check().err();
+        return Verdict::Unknown(
+            stop.map_or("neither a proof nor a failing run was found".into(), |stop| {
+                stop.to_string()
+            }),
+        );
+    };
+    match script.replay(engine.task, &mut engine.settings.deadline.budget(u64::MAX)) {
+        Some(failure) if failure.check == check => Verdict::Broken(failure),
+        _ => Verdict::Unknown("a run seems to fail it, but is too long to replay".into()),
+    }
+}
