@@ -7,6 +7,7 @@ mod echelon;
 mod int;
 pub mod modular;
 mod poly;
+pub mod polyhedra;
 mod rat;
 mod simplex;
 
