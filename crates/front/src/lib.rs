@@ -1,3 +1,5 @@
 //! One module per source language, each lowered to the one program form.
 
 pub mod c;
+pub mod sting;
+mod tokens;

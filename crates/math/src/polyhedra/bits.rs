@@ -60,6 +60,35 @@ impl BitMatrix {
         selected
     }
 
+    /// The rows that have at least `fewest` bits in common with `other`.
+    pub fn overlapping(&self, other: &[u64], fewest: usize) -> Vec<usize> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("popcnt") {
+            #[target_feature(enable = "popcnt")]
+            fn counted_in_hardware(own: &BitMatrix, other: &[u64], fewest: usize) -> Vec<usize> {
+                own.scan(other, fewest)
+            }
+            // SAFETY: the processor has the one feature that the function needs.
+            return unsafe { counted_in_hardware(self, other, fewest) };
+        }
+        self.scan(other, fewest)
+    }
+
+    #[inline(always)]
+    fn scan(&self, other: &[u64], fewest: usize) -> Vec<usize> {
+        let mut rows = Vec::new();
+        for row in 0..self.rows() {
+            let (own, mut common) = (self.row(row), 0);
+            for word in 0..other.len() {
+                common += (own[word] & other[word]).count_ones() as usize;
+            }
+            if common >= fewest {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
     pub fn transposed(&self) -> BitMatrix {
         let mut transposed = BitMatrix::new(self.columns, self.rows());
         for row in 0..self.rows() {
@@ -72,10 +101,14 @@ impl BitMatrix {
 /// The positions of the bits that are set.
 #[inline]
 pub(super) fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
-    words.iter().enumerate().flat_map(|(index, &word)| {
-        let rest = |word: &u64| Some(word & (word - 1)).filter(|&rest| rest != 0);
-        std::iter::successors(Some(word).filter(|&word| word != 0), rest)
-            .map(move |word| index * 64 + word.trailing_zeros() as usize)
+    let (mut next, mut word) = (0, 0);
+    std::iter::from_fn(move || {
+        while word == 0 {
+            (word, next) = (*words.get(next)?, next + 1);
+        }
+        let position = (next - 1) * 64 + word.trailing_zeros() as usize;
+        word &= word - 1;
+        Some(position)
     })
 }
 
@@ -86,5 +119,5 @@ pub(super) fn count(words: &[u64]) -> usize {
 
 #[inline]
 pub(super) fn is_subset(part: &[u64], whole: &[u64]) -> bool {
-    part.iter().zip(whole).all(|(part, whole)| part & !whole == 0)
+    (0..part.len()).all(|word| part[word] & !whole[word] == 0)
 }

@@ -140,10 +140,13 @@ impl Frame {
         let mut rays: Vec<Row> = kept.clone().map(|ray| old[ray].clone()).collect();
         let mut tight = self.tight.select(kept);
 
-        let mut edges = Edges::of(self);
+        // An edge of the cone lies on at least this many inequalities.
+        let fewest = self.width.saturating_sub(self.generators.lines.len() + self.equalities + 2);
+        let tight_above = self.tight.select(above.iter().copied());
+        let mut edges = Edges { tight: &self.tight, rays_on: None, shared: vec![], listed: vec![] };
         for &b in &below {
-            let mut steps = above.len() as u64 / 8;
-            for &a in &above {
+            let mut steps = (above.len() * (1 + self.tight.row(b).len())) as u64 / 32;
+            for a in tight_above.overlapping(self.tight.row(b), fewest).into_iter().map(|at| above[at]) {
                 if edges.joins(a, b, &mut steps) {
                     let crossing = old[a].cancel(&values[a], &old[b], &values[b]);
                     steps += 3 * crossing.cost();
@@ -169,30 +172,20 @@ struct Edges<'a> {
     tight: &'a BitMatrix,
     /// For each inequality, the rays on it; made when first needed.
     rays_on: Option<BitMatrix>,
-    /// The fewest inequalities that can define an edge.
-    fewest: usize,
-    /// The inequalities that the last pair shares.
+    /// The inequalities that the last pair shares, as bits and as a list.
     shared: Vec<u64>,
+    listed: Vec<usize>,
 }
 
 impl Edges<'_> {
-    fn of(frame: &Frame) -> Edges<'_> {
-        let taken = frame.generators.lines.len() + frame.equalities + 2;
-        let fewest = frame.width.saturating_sub(taken);
-        Edges { tight: &frame.tight, rays_on: None, fewest, shared: Vec::new() }
-    }
-
-    #[inline]
     fn joins(&mut self, a: usize, b: usize, steps: &mut u64) -> bool {
         let (on_a, on_b) = (self.tight.row(a), self.tight.row(b));
-        let both = on_a.iter().zip(on_b).map(|(a, b)| a & b);
-        let size: usize = both.clone().map(|word| word.count_ones() as usize).sum();
-        if size < self.fewest {
-            return false;
-        }
         self.shared.clear();
-        self.shared.extend(both);
-        if size + 1 == count(on_a) || size + 1 == count(on_b) {
+        self.shared.extend((0..on_a.len()).map(|word| on_a[word] & on_b[word]));
+        self.listed.clear();
+        self.listed.extend(ones(&self.shared));
+        *steps += 2;
+        if self.listed.len() + 1 == count(on_a) || self.listed.len() + 1 == count(on_b) {
             return true;
         }
         let rays = self.tight.rows();
@@ -200,16 +193,21 @@ impl Edges<'_> {
             *steps += rays as u64;
             self.tight.transposed()
         });
-        (0..rays.div_ceil(64)).all(|word| {
-            *steps += 1;
+        for word in 0..rays.div_ceil(64) {
+            *steps += word as u64 % 2;
             let bit = |ray: usize| u64::from(ray / 64 == word) << (ray % 64);
             let present = if word < rays / 64 { u64::MAX } else { bit(rays) - 1 };
             let mut others = present & !bit(a) & !bit(b);
-            others == 0
-                || ones(&self.shared).any(|inequality| {
-                    others &= rays_on.row(inequality)[word];
-                    others == 0
-                })
-        })
+            for &inequality in &self.listed {
+                others &= rays_on.row(inequality)[word];
+                if others == 0 {
+                    break;
+                }
+            }
+            if others != 0 {
+                return false;
+            }
+        }
+        true
     }
 }

@@ -88,10 +88,13 @@ impl Row {
     /// The scalar product.
     #[inline]
     pub fn dot(&self, other: &Row) -> Int {
-        if let (Small { bits: m, words: a }, Small { bits: n, words: b }) = (&self.0, &other.0)
-            && m + n + bit_length(a.len() as u64) < i64::BITS
-        {
-            return Int::new(a.iter().zip(b.iter()).map(|(a, b)| a * b).sum());
+        if let (Small { bits: m, words: a }, Small { bits: n, words: b }) = (&self.0, &other.0) {
+            let (bits, columns) = (m + n + bit_length(a.len() as u64), 0..a.len());
+            if bits < i64::BITS {
+                return Int::new(columns.map(|at| a[at] * b[at]).sum());
+            } else if bits < i128::BITS {
+                return columns.map(|at| i128::from(a[at]) * i128::from(b[at])).sum::<i128>().into();
+            }
         }
         self.entries().zip(other.entries()).map(|(a, b)| a * b).sum()
     }
@@ -102,7 +105,7 @@ impl Row {
             && (m + a.bits() as u32).max(n + b.bits() as u32) < i64::BITS - 1
             && let (Some(a), Some(b)) = (a.to_i64(), b.to_i64())
         {
-            let sum = x.iter().zip(y.iter()).map(|(x, y)| a * x + b * y);
+            let sum = (0..x.len()).map(|at| a * x[at] + b * y[at]);
             return Row::from_words(sum.collect()).primitive();
         }
         self.entries().zip(other.entries()).map(|(x, y)| a * x + b * y).collect::<Row>().primitive()
