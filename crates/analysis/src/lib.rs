@@ -17,3 +17,4 @@ pub use infer::{Evidence, Findings, Inference, infer};
 pub use run::{Counterexample, Input};
 pub use settings::Settings;
 pub use verify::{Verdict, Verification, verify};
+pub mod linear;

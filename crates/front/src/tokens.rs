@@ -66,8 +66,14 @@ impl<'a> Tokens<'a> {
     pub fn new(file: &str, text: &'a str) -> Result<Tokens<'a>, Diagnostic> {
         let mut all = Tokens { file: file.into(), tokens: Vec::new(), at: 0, depth: 0 };
         let mut rest = text.trim_start_matches('\u{feff}');
-        let mut token =
-            Token { kind: Kind::End, text: "", line: 1, column: 1, joined: false, starts_line: true };
+        let mut token = Token {
+            kind: Kind::End,
+            text: "",
+            line: 1,
+            column: 1,
+            joined: false,
+            starts_line: true,
+        };
         while let Some(first) = rest.chars().next() {
             let until = |end: fn(char) -> bool| rest.find(end).unwrap_or(rest.len());
             let (kind, length) = if first.is_whitespace() {

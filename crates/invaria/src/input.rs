@@ -11,6 +11,8 @@ use invaria_base::Diagnostic;
 pub enum InputKind {
     /// C, or a compile_commands.json that lists C files
     C,
+    /// A transition system in StInG's language
+    Sting,
     /// A table with any separator, or a trace in DIG's format
     #[value(aliases = ["tsv", "dig", "tcs"])]
     Csv,
@@ -23,6 +25,7 @@ const EXTENSIONS: &[(&str, InputKind)] = &[
     ("c", InputKind::C),
     ("h", InputKind::C),
     ("i", InputKind::C),
+    ("in", InputKind::Sting),
     ("csv", InputKind::Csv),
     ("tsv", InputKind::Csv),
     ("tcs", InputKind::Csv),
@@ -64,6 +67,15 @@ impl InputKind {
         }
         Ok(kind)
     }
+}
+
+/// The name of the source file at `path` as messages give it, and its text.
+pub(crate) fn read_text(path: &Path) -> Result<(String, String), Diagnostic> {
+    let (mut source, mut text) = (invaria_trace::Source::open(path)?, String::new());
+    while let Some(line) = source.line()? {
+        text.extend([&*String::from_utf8_lossy(line), "\n"]);
+    }
+    Ok((source.name().to_string(), text))
 }
 
 impl fmt::Display for InputKind {

@@ -4,6 +4,7 @@ mod c_options;
 pub mod guard;
 mod input;
 mod mining_options;
+pub mod model;
 mod options;
 mod programs;
 pub mod recording;
@@ -17,6 +18,7 @@ pub use invaria_report as report;
 pub use invaria_report::Report;
 pub use invaria_trace as trace;
 pub use mining_options::MiningOptions;
+pub use model::LinearOptions;
 pub use options::{Options, Progress};
 pub use programs::{Checks, ProgramOptions};
 pub use recording::record;
@@ -30,6 +32,7 @@ pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic
         InputKind::Csv | InputKind::Jsonl => {
             Ok(samples::Digest::of_traces(inputs, options)?.report(options))
         }
+        InputKind::Sting => model::infer(inputs, options),
         _ => programs::infer(&programs::read(inputs, options)?, options),
     }
 }

@@ -35,6 +35,10 @@ pub struct Options {
     #[command(flatten)]
     pub tables: crate::TableOptions,
 
+    /// How to find linear invariants.
+    #[command(flatten)]
+    pub linear: crate::LinearOptions,
+
     /// When to stop and report what is established so far.
     #[arg(skip)]
     pub deadline: Deadline,

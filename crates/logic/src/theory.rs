@@ -30,6 +30,21 @@ impl Theory {
     }
 }
 
+impl Term {
+    /// An equal term with simpler operations, if there is one.
+    pub fn expansion(&self) -> Option<Term> {
+        expansion(self)
+    }
+
+    /// A valid formula that ties this term to its operands.
+    pub fn meaning(&self) -> Formula {
+        match expansion(self) {
+            Some(simpler) => self.with(Eq, simpler),
+            None => self.as_app().map_or(Term::TRUE, |(op, parts)| meaning(self, op, parts)),
+        }
+    }
+}
+
 fn when<const N: usize>(conditions: [Formula; N], then: Formula) -> Formula {
     Term::any(conditions.map(|condition| !condition).into_iter().chain([then]))
 }

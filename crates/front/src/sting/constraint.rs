@@ -22,12 +22,14 @@ impl Reader<'_> {
             _ => None,
         };
         let (mut left, mut parts) = (self.sum(primes, false)?, Vec::new());
-        let mut op = comparison(self.tokens.peek()).ok_or_else(|| self.tokens.expected("`<=`, `>=` or `=`"))?;
+        let mut op = comparison(self.tokens.peek())
+            .ok_or_else(|| self.tokens.expected("`<=`, `>=` or `=`"))?;
         loop {
             self.tokens.take();
             let start = self.tokens.at;
             let right = self.sum(primes, true)?;
-            let formula = |op| Constraint::comparing(&left, op, &right).map(|c| self.atoms.formula(&c));
+            let formula =
+                |op| Constraint::comparing(&left, op, &right).map(|c| self.atoms.formula(&c));
             parts.extend(formula(op).or_else(|| Some(!formula(Op::Eq)?)));
             let Some(next) = comparison(self.tokens.peek()) else { return Ok(parts) };
             if let Some(index) = (start + 1..self.tokens.at).find(|&index| self.may_start(index)) {
@@ -84,7 +86,8 @@ impl Reader<'_> {
             let factor = self.factor(primes)?;
             product = if token.text == "/" {
                 let divisor = factor.as_constant().filter(|divisor| !divisor.is_zero());
-                let refusal = || self.tokens.error(token, "a divisor must be a number other than 0");
+                let refusal =
+                    || self.tokens.error(token, "a divisor must be a number other than 0");
                 product.scaled(&divisor.ok_or_else(refusal)?.recip())
             } else if product.degree() + factor.degree() > 1 {
                 return Err(self.tokens.error(token, "a product of variables is not linear"));

@@ -2,6 +2,7 @@
 
 mod guard;
 mod infer;
+mod lsting;
 mod merge;
 mod message;
 mod output;
@@ -47,6 +48,8 @@ enum Command {
     WeakSpots(weak_spots::WeakSpots),
     /// Run a C, C++, Java, Python or Perl program, watch its values, and print its invariants
     Record(record::Record),
+    /// Read a model from standard input, with StInG's options and output
+    Lsting(lsting::Lsting),
 }
 
 impl Command {
@@ -59,6 +62,7 @@ impl Command {
             Command::Merge(command) => command.run(session),
             Command::WeakSpots(command) => command.run(session),
             Command::Record(command) => command.run(session),
+            Command::Lsting(command) => command.run(session),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Matrices of bits, which record the constraints that each generator lies on.
 
+use multiversion::multiversion;
+
 #[derive(Clone, Debug)]
 pub(super) struct BitMatrix {
     columns: usize,
@@ -60,35 +62,6 @@ impl BitMatrix {
         selected
     }
 
-    /// The rows that have at least `fewest` bits in common with `other`.
-    pub fn overlapping(&self, other: &[u64], fewest: usize) -> Vec<usize> {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("popcnt") {
-            #[target_feature(enable = "popcnt")]
-            fn counted_in_hardware(own: &BitMatrix, other: &[u64], fewest: usize) -> Vec<usize> {
-                own.scan(other, fewest)
-            }
-            // SAFETY: the processor has the one feature that the function needs.
-            return unsafe { counted_in_hardware(self, other, fewest) };
-        }
-        self.scan(other, fewest)
-    }
-
-    #[inline(always)]
-    fn scan(&self, other: &[u64], fewest: usize) -> Vec<usize> {
-        let mut rows = Vec::new();
-        for row in 0..self.rows() {
-            let (own, mut common) = (self.row(row), 0);
-            for word in 0..other.len() {
-                common += (own[word] & other[word]).count_ones() as usize;
-            }
-            if common >= fewest {
-                rows.push(row);
-            }
-        }
-        rows
-    }
-
     pub fn transposed(&self) -> BitMatrix {
         let mut transposed = BitMatrix::new(self.columns, self.rows());
         for row in 0..self.rows() {
@@ -96,6 +69,22 @@ impl BitMatrix {
         }
         transposed
     }
+}
+
+/// The rows of `matrix` that have at least `fewest` bits in common with `other`.
+#[multiversion(targets("x86_64+popcnt"))]
+pub(super) fn overlapping(matrix: &BitMatrix, other: &[u64], fewest: usize) -> Vec<usize> {
+    let mut rows = Vec::new();
+    for row in 0..matrix.rows() {
+        let (own, mut common) = (matrix.row(row), 0);
+        for word in 0..other.len() {
+            common += (own[word] & other[word]).count_ones() as usize;
+        }
+        if common >= fewest {
+            rows.push(row);
+        }
+    }
+    rows
 }
 
 /// The positions of the bits that are set.

@@ -78,9 +78,8 @@ impl Block {
         budget: &mut Budget,
     ) -> Result<Span, Stop> {
         let width = variables.len() + 1;
-        let free = (1..width).filter(|&at| {
-            blocks.iter().all(|block| block.column(variables[at - 1]).is_none())
-        });
+        let free = (1..width)
+            .filter(|&at| blocks.iter().all(|block| block.column(variables[at - 1]).is_none()));
         let mut span = Span { lines: free.map(|at| Row::unit(width, at)).collect(), rays: vec![] };
         let mut vertices = vec![Row::unit(width, 0)];
         for block in blocks {
@@ -107,7 +106,11 @@ impl Block {
     }
 
     /// The product of `blocks`, over `variables`, which cover them.
-    pub fn product(blocks: &[&Block], variables: &[u32], budget: &mut Budget) -> Result<Cone, Stop> {
+    pub fn product(
+        blocks: &[&Block],
+        variables: &[u32],
+        budget: &mut Budget,
+    ) -> Result<Cone, Stop> {
         if let [block] = blocks
             && block.variables == variables
         {
@@ -159,7 +162,8 @@ impl Block {
 
     /// The same block on other variables, which must be distinct.
     pub fn renamed(&self, name: impl Fn(u32) -> u32) -> Block {
-        let mut order: Vec<(u32, usize)> = self.variables.iter().map(|&x| name(x)).zip(1..).collect();
+        let mut order: Vec<(u32, usize)> =
+            self.variables.iter().map(|&x| name(x)).zip(1..).collect();
         let cone = if order.is_sorted() {
             self.cone.clone()
         } else {

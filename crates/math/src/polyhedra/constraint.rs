@@ -145,6 +145,23 @@ impl Constraint {
         Constraint::new(terms, self.constant.clone(), self.relation)
     }
 
+    /// This plus the multiple of `equality` that cancels `variable`, if both mention it.
+    pub fn eliminated(&self, variable: u32, equality: &Constraint) -> Option<Constraint> {
+        let (own, other) = (self.coefficient(variable), equality.coefficient(variable));
+        if own.is_zero() || other.is_zero() {
+            return None;
+        }
+        let (a, b) = if other.is_negative() { (-other, own) } else { (other, -own) };
+        let added = equality.variables().filter(|&x| self.coefficient(x).is_zero());
+        let coefficient = |x| (x, &a * self.coefficient(x) + &b * equality.coefficient(x));
+        let constant = &a * &self.constant + &b * &equality.constant;
+        Some(Constraint::new(
+            self.variables().chain(added).map(coefficient),
+            constant,
+            self.relation,
+        ))
+    }
+
     /// The strongest closed constraint of this slope with the same integer solutions.
     pub fn tightened(&self) -> Constraint {
         let divisor = self.terms.iter().fold(Int::ZERO, |divisor, (_, c)| divisor.gcd(c));

@@ -4,7 +4,7 @@
 use invaria_base::{Budget, Stop};
 
 use super::Row;
-use super::bits::{BitMatrix, count, ones};
+use super::bits::{BitMatrix, count, ones, overlapping};
 use crate::Int;
 
 /// The most entries in the rays of one cone, which bounds the memory whatever the budget.
@@ -48,8 +48,11 @@ impl Span {
     /// those columns in the rays. A minimal span is then unique up to the order of its rays.
     pub(super) fn normalize(&mut self) {
         let mut waiting = std::mem::take(&mut self.lines);
-        while let Some((column, index)) =
-            waiting.iter().zip(0..).filter_map(|(row, at)| Some((row.support().next_back()?, at))).max()
+        while let Some((column, index)) = waiting
+            .iter()
+            .zip(0..)
+            .filter_map(|(row, at)| Some((row.support().next_back()?, at)))
+            .max()
         {
             let pivot = waiting.swap_remove(index).primitive();
             let pivot = if pivot.sign(column) < 0 { pivot.negated() } else { pivot };
@@ -146,7 +149,9 @@ impl Frame {
         let mut edges = Edges { tight: &self.tight, rays_on: None, shared: vec![], listed: vec![] };
         for &b in &below {
             let mut steps = (above.len() * (1 + self.tight.row(b).len())) as u64 / 32;
-            for a in tight_above.overlapping(self.tight.row(b), fewest).into_iter().map(|at| above[at]) {
+            for a in
+                overlapping(&tight_above, self.tight.row(b), fewest).into_iter().map(|at| above[at])
+            {
                 if edges.joins(a, b, &mut steps) {
                     let crossing = old[a].cancel(&values[a], &old[b], &values[b]);
                     steps += 3 * crossing.cost();

@@ -127,7 +127,8 @@ impl Polyhedron {
 
     /// Whether `constraint` holds at every point.
     pub fn entails(&self, constraint: &Constraint) -> bool {
-        let least = |c: &Constraint| Some(self.minimum(c.terms())? + Rat::from(c.constant().clone()));
+        let least =
+            |c: &Constraint| Some(self.minimum(c.terms())? + Rat::from(c.constant().clone()));
         self.is_empty()
             || least(constraint).is_some_and(|least_value| match constraint.relation() {
                 Relation::AtLeast => !least_value.is_negative(),
@@ -140,7 +141,11 @@ impl Polyhedron {
 
     /// Whether every point of `other` is in this.
     pub fn includes(&self, other: &Polyhedron) -> bool {
-        let covers = |block: &Block| match other.blocks().iter().find(|own| own.variables == block.variables) {
+        let covers = |block: &Block| match other
+            .blocks()
+            .iter()
+            .find(|own| own.variables == block.variables)
+        {
             Some(own) if own.equals(block) => true,
             Some(own) => {
                 let mut rows = block.cone.constraints.rows();
@@ -152,7 +157,11 @@ impl Polyhedron {
     }
 
     /// The part that satisfies `constraints`, of which the strict ones count as closed.
-    pub fn meet(&self, constraints: &[Constraint], budget: &mut Budget) -> Result<Polyhedron, Stop> {
+    pub fn meet(
+        &self,
+        constraints: &[Constraint],
+        budget: &mut Budget,
+    ) -> Result<Polyhedron, Stop> {
         self.image(constraints, Some, budget)
     }
 
@@ -180,7 +189,8 @@ impl Polyhedron {
             return Ok(Polyhedron::EMPTY);
         }
         let supports = fresh.iter().map(|constraint| constraint.variables().collect());
-        let mut parts = connected(blocks.iter().map(|block| block.variables.clone()).chain(supports));
+        let mut parts =
+            connected(blocks.iter().map(|block| block.variables.clone()).chain(supports));
         // A guard that fails is best met before the large blocks are touched.
         parts.sort_by_key(Vec::len);
         let mut image = Vec::new();

@@ -93,7 +93,10 @@ impl Row {
             if bits < i64::BITS {
                 return Int::new(columns.map(|at| a[at] * b[at]).sum());
             } else if bits < i128::BITS {
-                return columns.map(|at| i128::from(a[at]) * i128::from(b[at])).sum::<i128>().into();
+                return columns
+                    .map(|at| i128::from(a[at]) * i128::from(b[at]))
+                    .sum::<i128>()
+                    .into();
             }
         }
         self.entries().zip(other.entries()).map(|(a, b)| a * b).sum()

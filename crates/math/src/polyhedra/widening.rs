@@ -122,7 +122,9 @@ impl Step {
     fn combined_constraints(&self) -> Span {
         let on = |vertex: &Row, row: &Row| vertex.dot(row).is_zero();
         let loose = self.old.generators.rays.iter().filter(|ray| {
-            self.unstable.len() > 1 && is_vertex(ray) && !self.stable.rays.iter().any(|c| on(ray, c))
+            self.unstable.len() > 1
+                && is_vertex(ray)
+                && !self.stable.rays.iter().any(|c| on(ray, c))
         });
         let sum = |vertex: &Row| -> Row {
             let parts: Vec<&Row> = self.unstable.iter().filter(|row| on(vertex, row)).collect();

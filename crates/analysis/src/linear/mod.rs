@@ -1,0 +1,122 @@
+//! Linear invariants of Horn clauses, by abstract interpretation and by Farkas' lemma.
+//!
+//! Everything here only proposes lemmas; the checker decides whether they are proved.
+
+mod cases;
+mod clauses;
+mod conjunction;
+mod domain;
+mod engines;
+mod farkas;
+mod fixpoint;
+mod graph;
+mod model;
+mod order;
+
+use std::fmt;
+
+use invaria_base::Budget;
+use invaria_program::horn::{Clause, Head, System};
+use invaria_proof::{Lemma, Proof};
+
+use clauses::Vocabulary;
+use conjunction::readable;
+use engines::Engines;
+use graph::{Facts, Graph};
+pub use model::{Model, Solution};
+
+/// The engines count operations on rows, of which this many take about as long as one step of the
+/// other analyses.
+const ROWS_PER_STEP: u64 = 32;
+
+/// A way to find linear invariants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// The others together, each strengthened by their results.
+    #[default]
+    Auto,
+    /// The constraint-based method.
+    Farkas,
+    /// Polyhedra with the standard widening.
+    Ch79,
+    /// Polyhedra with the widening of Bagnara, Hill, Ricci and Zaffanella.
+    Bhrz03,
+    /// Octagons.
+    Octagons,
+    /// Intervals.
+    Intervals,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Method {
+    /// Every method.
+    pub const ALL: [Method; 6] = [
+        Method::Auto,
+        Method::Farkas,
+        Method::Ch79,
+        Method::Bhrz03,
+        Method::Octagons,
+        Method::Intervals,
+    ];
+    /// The three that `Auto` starts from.
+    pub const CLASSIC: [Method; 3] = [Method::Farkas, Method::Ch79, Method::Bhrz03];
+
+    /// The name that users know it by.
+    pub fn name(self) -> &'static str {
+        ["auto", "farkas", "ch79", "bhrz03", "octagons", "intervals"][self as usize]
+    }
+}
+
+fn is_step(clause: &&Clause) -> bool {
+    matches!(clause.head, Head::Holds(_))
+}
+
+/// Runs `work` with `budget` counted in operations on rows.
+fn in_rows<T>(budget: &mut Budget, work: impl FnOnce(&mut Budget) -> T) -> T {
+    let rows = budget.left().saturating_mul(ROWS_PER_STEP);
+    let mut fine = budget.deadline().budget(rows);
+    let result = work(&mut fine);
+    // The caller finds out by itself that its budget is spent.
+    let _ = budget.spend((rows - fine.left()) / ROWS_PER_STEP);
+    result
+}
+
+/// The linear part of what `proof` has established, for each location.
+fn known(proof: &Proof) -> Facts {
+    let predicates = proof.system().predicates.iter().enumerate();
+    let facts = predicates.map(|(id, own)| Vocabulary::of(own).constraints(&proof.facts(id)));
+    facts.chain([Vec::new()]).collect()
+}
+
+/// One lemma for each of `facts`, in order.
+fn lemmas(system: &System, facts: &Facts) -> Vec<Lemma> {
+    let located = system.predicates.iter().map(Vocabulary::of).zip(facts).enumerate();
+    let lemmas = located.flat_map(|(id, (vocabulary, facts))| {
+        facts.iter().map(move |fact| Lemma::new(id, vocabulary.formula(fact)))
+    });
+    lemmas.collect()
+}
+
+/// Linear lemmas that are inductive together with `proof`. It is meant for programs, and for
+/// little effort: a loop that polyhedra cannot do within `budget` gets octagons or intervals.
+pub fn invariants(proof: &Proof, method: Method, budget: &mut Budget) -> Vec<Lemma> {
+    let system = proof.system();
+    in_rows(budget, |budget| {
+        let graph = Graph::of(system, system.clauses.iter().filter(is_step), budget);
+        let mut engines = Engines::new(&graph, known(proof));
+        if method != Method::Farkas {
+            let _ = engines.propagate(method, 1, budget);
+        }
+        let _ = match method {
+            Method::Farkas => engines.farkas(true, budget),
+            Method::Auto => budget.lend(budget.left() / 4, |loan| engines.farkas(false, loan)),
+            _ => Ok(()),
+        };
+        lemmas(system, &engines.facts.into_iter().map(readable).collect())
+    })
+}
