@@ -212,7 +212,7 @@ impl<'a> Memory<'a> {
             return Some(*field);
         }
         let record = self.tree.types.record(parent.ty.element()).filter(|own| !own.is_union)?;
-        let field = record.fields.get(number)?;
+        let field = record.fields.get(number).filter(|field| !field.is_flexible)?;
         let count = field.ty.count().filter(|&count| count > 0)?;
         let dot = if field.name.is_empty() { "" } else { "." };
         let child = Cell {

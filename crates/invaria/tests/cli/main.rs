@@ -2,5 +2,6 @@
 
 mod guard;
 mod tables;
+mod random_c;
 mod usage;
 mod workspace;

@@ -29,7 +29,7 @@ fn classify(text: &str) -> Option<Word> {
             Word::Attribute
         }
         "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "__signed"
-        | "__signed__" | "unsigned" | "_Bool" | "__int128" | "_Complex" | "__complex__"
+        | "__signed__" | "unsigned" | "_Bool" | "__int128" | "_Complex" | "__complex" | "__complex__"
         | "__auto_type" => Word::Basic,
         "struct" | "union" | "enum" | "typeof" | "__typeof" | "__typeof__" | "_Atomic" => {
             Word::Compound
@@ -39,7 +39,7 @@ fn classify(text: &str) -> Option<Word> {
 }
 
 pub fn is_keyword(text: &str) -> bool {
-    const OTHERS: [&str; 15] = [
+    const OTHERS: [&str; 19] = ["__real", "__real__", "__imag", "__imag__",
         "if", "else", "while", "do", "for", "switch", "case", "default", "break", "continue",
         "goto", "return", "sizeof", "__asm", "__asm__",
     ];
@@ -257,7 +257,8 @@ impl<'a> Parser<'a> {
                     let (Kind::Int(integer), Some(width)) = (&mut declared.ty.kind, width) else {
                         return Err(self.error_at(at, "this is not a valid bit-field"));
                     };
-                    integer.bits = (width as u32).max(u32::from(!declared.name.is_empty()));
+                    integer.bits = width as u32;
+ integer.signed &= width > 0;
                     self.attributes(&mut declared.attributes)?;
                 }
                 attributes.changes_layout |= declared.attributes.changes_layout;
@@ -270,9 +271,7 @@ impl<'a> Parser<'a> {
                 {
                     fields.push(Field {
                         name: declared.name.into(),
-                        ty: declared.ty,
-                        is_bit_field,
-                    });
+                        ty: declared.ty, is_bit_field, is_flexible: false });
                 }
                 if !self.eat(",") {
                     break;
@@ -283,7 +282,10 @@ impl<'a> Parser<'a> {
             }
         }
         self.attributes(&mut attributes)?;
-        let types = &mut self.tree.types;
+        if let [_, .., last] = &mut fields[..] {
+ last.is_flexible = last.ty.is_array() && last.ty.count() <= Some(1);
+ }
+ let types = &mut self.tree.types;
         let laid_out = types.lay_out(&fields, types.records[id].is_union);
         let record = &mut types.records[id];
         (record.fields, record.is_complete) = (fields, true);

@@ -1,0 +1,101 @@
+//! Random C programs, with the C compiler as the judge of what they mean.
+//!
+//! `INVARIA_PROGRAMS=N` tries N programs, and `INVARIA_PROGRAMS=FIRST..END` those seeds.
+
+mod generate;
+mod runs;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use fastrand::Rng;
+use invaria_front::c;
+use invaria_program::{CheckKind, End, Program, Task};
+use itertools::Itertools;
+
+use generate::{Generated, generate};
+use runs::{ALL_CHECKS, Outcome, Row, Run, compile, execute, interpret};
+
+/// The number of inputs that a run is given. Any further ones are 0.
+const INPUTS: usize = 12;
+
+/// A program, compiled and lowered.
+struct Case {
+    generated: Generated,
+    source: PathBuf,
+    binary: PathBuf,
+    program: Program,
+    random: Rng,
+}
+
+impl Case {
+    fn inputs(&mut self) -> Vec<i32> {
+        let scale = [3, 12, 12, 300, i32::MAX][self.random.usize(..5)];
+        let random = &mut self.random;
+        let mut draw = || match random.u8(..8) {
+            0 => [-scale - 1, scale][random.usize(..2)],
+            1 | 2 => random.i32(-scale..=scale),
+            _ => random.i32(-2..12),
+        };
+        (0..INPUTS).map(|_| draw()).collect()
+    }
+}
+
+/// Applies `law` to `count` programs, and reports all that break it.
+fn for_programs(count: u64, law: impl Fn(&mut Case) -> Result<(), String>) {
+    let seeds: Range<u64> = std::env::var("INVARIA_PROGRAMS").map_or(0..count, |text| {
+        let (first, end) = text.split_once("..").unwrap_or(("0", &text));
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let faults = seeds.filter_map(|seed| {
+        let (generated, source) = (generate(seed), folder.path().join("program.c"));
+        std::fs::write(&source, &generated.text).unwrap();
+        let binary = compile(&generated, folder.path());
+        let program = c::read(std::slice::from_ref(&source), &c::Options::default()).unwrap();
+        assert_eq!(program.warnings, []);
+        let mut case = Case { generated, source, binary, program, random: Rng::with_seed(seed) };
+        let fault = law(&mut case).err()?;
+        let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.c"));
+        std::fs::write(&kept, &case.generated.text).unwrap();
+        println!("{}: {fault}", kept.display());
+        Some(seed)
+    });
+    assert_eq!(faults.collect_vec(), [0; 0], "these seeds break the law");
+}
+
+fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Result<(), String> {
+    let traced = rows.iter().filter(|(name, _)| name.starts_with("vtrace")).collect_vec();
+    let failed = if let Some(End::Failed(check)) = end { Some(&program.checks[check]) } else { None };
+    let outcome = end.map(|end| match failed {
+        Some(check) if check.kind == CheckKind::Assert => Outcome::AssertionFailed,
+        None if end != End::Abandoned => Outcome::Done,
+        _ => Outcome::Undefined,
+    });
+    if let Some((ours, theirs)) = traced.iter().zip(&real.rows).find(|(a, b)| **a != *b) {
+        return Err(format!("the interpreter has {ours:?} for {theirs:?}"));
+    }
+    // The compiler simplifies some undefined operations away before it guards them.
+    let may_stop_early = outcome.is_none_or(|own| own == Outcome::Undefined) && end != Some(End::Abandoned);
+    let is_same = traced.len() == real.rows.len() && outcome == Some(real.outcome);
+    if is_same || may_stop_early && traced.len() <= real.rows.len() {
+        if !is_same && failed.is_some() { println!("EARLY {failed:?}"); }
+        return Ok(());
+    }
+    let (ours, theirs) = (traced.len(), real.rows.len());
+    Err(format!("{end:?} {failed:?} after {ours} rows, for {:?} after {theirs}", real.outcome))
+}
+
+#[test]
+fn the_interpreter_agrees_with_the_compiler() {
+    for_programs(60, |case| {
+        let inputs = (0..8).map(|_| case.inputs()).collect_vec();
+        let task = Task::new(&case.program, &case.program.entries[0], &ALL_CHECKS);
+        inputs.iter().try_for_each(|inputs| {
+            let (rows, end) = interpret(&task, inputs);
+            println!("END {}", format!("{end:?}").split('(').take(2).join(""));
+            agree(&case.program, &execute(&case.binary, inputs), &rows, end)
+                .map_err(|fault| format!("on {inputs:?}, {fault}"))
+        })
+    });
+}
