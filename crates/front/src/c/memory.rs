@@ -27,7 +27,9 @@ pub enum Target {
     Routine(RoutineId),
     /// Memory whose contents are never modelled: a union's, or the C library's.
     Opaque,
-    /// Anything that has escaped.
+    /// What one `void *` from the environment points to, before it is given a type.
+    Untyped(usize),
+    /// Anything that has escaped, or that the environment can point to.
     Foreign,
 }
 
@@ -50,6 +52,8 @@ pub enum Fate {
     /// It is accessed as another type.
     Blurred,
     Freed,
+    /// It may be freed through a pointer that is not modelled.
+    Lost,
     /// A pointer to it may outlive its block.
     Dangling,
     /// A thread or a signal handler uses it.
@@ -86,6 +90,12 @@ pub struct Memory<'a> {
     pub cells: Vec<Cell>,
     roots: FxHashMap<Origin, CellId>,
     outside: Vec<CellId>,
+    /// For each of those, all that may take its place. It is found again in each pass.
+    environments: FxHashMap<CellId, Targets>,
+    /// The sources of `Target::Untyped`, each with the types that it is used as.
+    untyped: Vec<(String, Vec<Type>)>,
+    /// Whether code that is not modelled has a pointer of unknown type from the environment.
+    is_all_escaped: bool,
     fates: BTreeSet<(Fate, CellId)>,
     pub usage: Vec<Usage>,
     /// For each function, those that may run during a call of it.
@@ -106,6 +116,9 @@ impl<'a> Memory<'a> {
             cells: Vec::new(),
             roots: FxHashMap::default(),
             outside: Vec::new(),
+            environments: FxHashMap::default(),
+            untyped: Vec::new(),
+            is_all_escaped: false,
             fates: BTreeSet::new(),
             usage: tree.routines.iter().map(|_| Usage::default()).collect(),
             descendants: vec![BTreeSet::new(); tree.routines.len()],
@@ -117,6 +130,7 @@ impl<'a> Memory<'a> {
 
     /// Draws the conclusions of a pass, and says whether that pass knew them all.
     pub fn settle(&mut self) -> bool {
+        self.environments.clear();
         for id in 0..self.usage.len() {
             let (mut seen, mut waiting) = (BTreeSet::new(), vec![id]);
             while let Some(caller) = waiting.pop() {
@@ -128,6 +142,12 @@ impl<'a> Memory<'a> {
             };
             self.has_grown |= seen != self.descendants[id] && self.cells.iter().any(is_pointed_to);
             self.descendants[id] = seen;
+        }
+        if self.is_all_escaped {
+            self.roots_that(Fate::Aliased)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|root| self.mark(root, Fate::Escaped));
         }
         for callback in self.callbacks.clone() {
             let mut active = self.descendants[callback].clone();
@@ -270,41 +290,72 @@ impl<'a> Memory<'a> {
         (cells.len() <= MAX_CHOICES).then_some(cells)
     }
 
-    /// What a pointer to `pointee` from the environment may point to.
-    pub fn environment(&mut self, pointee: &Type) -> Targets {
+    /// What a pointer to `pointee` may point to, that the environment provides at `source`.
+    pub fn environment(&mut self, pointee: &Type, source: &str) -> Targets {
         let types = &self.tree.types;
-        if types.is_untyped(pointee) || pointee.signature().is_some() {
-            return [Target::Foreign].into();
+        if pointee.signature().is_some() {
+            return [Target::Opaque].into();
+        } else if types.is_untyped(pointee) {
+            let known = self.untyped.iter().position(|(own, _)| own == source);
+            self.untyped.extend(known.is_none().then(|| (source.into(), Vec::new())));
+            return [Target::Untyped(known.unwrap_or(self.untyped.len() - 1))].into();
         }
-        if !self.outside.iter().any(|&root| types.alike(&self.cells[root].ty, pointee)) {
+        let known = self.outside.iter().find(|&&root| types.alike(&self.cells[root].ty, pointee));
+        let own = known.copied().unwrap_or_else(|| {
             let name = types.record(pointee).map_or("memory", |record| &record.tag);
             let root = self.add_root(Origin::Outside, name.into(), pointee.element().unqualified());
             self.outside.push(root);
             self.mark(root, Fate::Aliased);
+            root
+        });
+        if !self.environments.contains_key(&own) {
+            let roots = self.roots_that(Fate::Aliased).chain(self.roots_that(Fate::Escaped));
+            let cells = roots.flat_map(|root| self.family(root)).filter(|&cell| {
+                let ty = self.cells[cell].ty.element();
+                types.alike(ty, &self.cells[own].ty) && !ty.constant
+            });
+            self.environments.insert(own, cells.map(Target::Cell).collect());
         }
-        let roots = self.roots_that(Fate::Aliased).chain(self.roots_that(Fate::Escaped));
-        let cells = roots.flat_map(|root| self.family(root));
-        let fits = |cell: &CellId| {
-            let ty = self.cells[*cell].ty.element();
-            types.alike(ty, pointee) && !ty.constant
-        };
-        cells.filter(fits).map(Target::Cell).collect()
+        self.environments[&own].clone()
     }
 
     /// `targets` as a pointer to `pointee` sees them.
     pub fn view(&mut self, targets: &Targets, pointee: &Type) -> Targets {
         let types = &self.tree.types;
-        let mut see = |target: &Target| match *target {
-            Target::Cell(id) if !types.is_untyped(pointee) => {
-                let cell = &mut self.cells[id];
-                if cell.ty.kind == Kind::Void && types.size(pointee.element()) > Some(0) {
-                    (cell.ty, self.has_grown) = (pointee.element().unqualified(), true);
+        if types.is_untyped(pointee) {
+            return targets.clone();
+        }
+        let mut seen = Targets::new();
+        for &target in targets {
+            match target {
+                Target::Cell(id) => {
+                    let cell = &mut self.cells[id];
+                    if cell.ty.kind == Kind::Void && types.size(pointee.element()) > Some(0) {
+                        (cell.ty, self.has_grown) = (pointee.element().unqualified(), true);
+                    }
+                    seen.insert(if types.alike(&cell.ty, pointee) {
+                        target
+                    } else {
+                        self.blur(id)
+                    });
                 }
-                if types.alike(&cell.ty, pointee) { *target } else { self.blur(id) }
+                Target::Untyped(source) => {
+                    let uses = &mut self.untyped[source].1;
+                    if !uses.iter().any(|own| types.alike(own, pointee)) {
+                        uses.push(pointee.clone());
+                        self.has_grown = true;
+                    }
+                    let is_punned = uses.len() > 1;
+                    seen.extend(if is_punned {
+                        [Target::Foreign].into()
+                    } else {
+                        self.environment(pointee, "")
+                    });
+                }
+                other => drop(seen.insert(other)),
             }
-            other => other,
-        };
-        targets.iter().map(&mut see).collect()
+        }
+        seen
     }
 
     pub fn blur(&mut self, cell: CellId) -> Target {
@@ -321,7 +372,11 @@ impl<'a> Memory<'a> {
                     self.hold(cell, None);
                 }
                 Target::Routine(id) => self.has_grown |= self.callbacks.insert(id),
-                Target::Opaque | Target::Foreign => {}
+                Target::Untyped(_) | Target::Foreign => {
+                    self.has_grown |= !std::mem::replace(&mut self.is_all_escaped, true)
+                        && !self.outside.is_empty();
+                }
+                Target::Opaque => {}
             }
         }
     }
@@ -339,7 +394,7 @@ impl<'a> Memory<'a> {
         };
         let is_changed = self.has(cell, Fate::Escaped) && !ty.constant;
         if let Some(pointee) = ty.pointee().filter(|_| is_input || is_changed) {
-            targets.extend(self.environment(pointee));
+            targets.extend(self.environment(pointee, &cell.to_string()));
         }
         if self.has(cell, Fate::Blurred) {
             targets.insert(Target::Foreign);

@@ -182,8 +182,9 @@ pub struct Field {
     pub name: String,
     pub ty: Type,
     pub is_bit_field: bool,
- /// Whether it is a last array that may go on beyond its struct, as programs also take `a[1]` to.
- pub is_flexible: bool, }
+    /// Whether it is a last array that may go on beyond its struct, as programs also take `a[1]` to.
+    pub is_flexible: bool,
+}
 
 /// A struct or a union.
 #[derive(Debug, Default)]

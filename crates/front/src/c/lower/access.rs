@@ -63,8 +63,7 @@ impl Lowering<'_, '_> {
         let is_shared = place.choices.iter().any(|own| self.memory.has(own.cell, Fate::Shared));
         let name = place.choices.first().map(|own| self.memory.cells[own.cell].name.clone());
         let source = match (&name, value) {
-            (Some(name), Some(value)) if ty.volatile && !is_shared && ty.is_arithmetic() => {
-                drop(value);
+            (Some(name), _) if ty.volatile && !is_shared && ty.is_arithmetic() => {
                 Source::Input(name)
             }
             (_, Some(value)) if !is_shared && !ty.volatile => return value,
@@ -222,7 +221,8 @@ impl Lowering<'_, '_> {
 
     /// Forgets the contents of `targets`.
     pub(super) fn clobber(&mut self, targets: &Targets) {
-        if targets.contains(&Target::Foreign) {
+        if targets.iter().any(|own| matches!(own, Target::Foreign | Target::Untyped(_))) {
+            self.memory.escape(&[Target::Foreign].into());
             self.run_unknown_code();
         }
         let mut is_needed = false;

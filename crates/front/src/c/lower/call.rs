@@ -72,7 +72,6 @@ impl Lowering<'_, '_> {
             Term::FALSE
         });
         if is_open {
-            self.memory.escape(&pointer.targets);
             self.hand_over(&arguments);
         }
         let mut result = self.arbitrary(
@@ -132,7 +131,9 @@ impl Lowering<'_, '_> {
                         self.assumptions
                             .insert("an undefined function changes only what it has been given");
                         self.hand_over(arguments);
-                        self.arbitrary(ty, false, Source::Input(&name))
+                        let result = self.arbitrary(ty, false, Source::Input(&name));
+                        self.memory.escape(&result.targets());
+                        result
                     }),
                 };
                 if routine.never_returns {

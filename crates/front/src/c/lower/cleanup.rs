@@ -23,7 +23,12 @@ pub fn footprints(program: &mut Program) -> Vec<Footprint> {
     let mut owners = vec![None; program.variables.len()];
     for (id, function) in program.functions.iter().enumerate() {
         let commands = || function.edges.iter().map(|edge| &edge.command);
-        let used: BTreeSet<_> = commands().flat_map(mentions).collect();
+        let mut used: BTreeSet<_> = commands().flat_map(mentions).collect();
+        for command in commands() {
+            if let Command::Observe(point) = command {
+                used.extend(&program.points[*point].variables);
+            }
+        }
         for var in &used {
             program.variables[var.index()].global |= *owners[var.index()].get_or_insert(id) != id;
         }
@@ -97,7 +102,7 @@ pub fn touched_before(
     let mut touches: FxHashMap<Var, Vec<Location>> = FxHashMap::default();
     let declares = |command: &Command| match command {
         Command::Input { var, .. } => Some(*var),
-        Command::Approximate(var) if var.sort == invaria_logic::Sort::Pointer => Some(*var),
+
         _ => None,
     };
     for edge in &function.edges {

@@ -6,7 +6,7 @@ use invaria_base::Diagnostic;
 use invaria_logic::{Op, Term, Var};
 use invaria_program::{CheckKind, Command, Entry, Function, FunctionId, Location, Program};
 
-use super::access::{Clobber, Source};
+use super::access::Source;
 use super::call::Argument;
 use super::cleanup::{Footprint, footprints, mentions, simplify};
 use super::value::Value;
@@ -166,8 +166,11 @@ impl Lowering<'_, '_> {
             if matches!(routine.body, tree::Body::Missing) && self.tree.role(id).is_none() {
                 continue;
             }
-            let is_called = !self.doubt();
-            let otherwise = self.split(is_called);
+            // Only the runs that take this way rest on an approximation.
+            let otherwise = self.location();
+            self.connect(self.body.here, otherwise, Command::SKIP);
+            let is_called = self.toss();
+            self.assume(is_called);
             let lasting = |&cell: &CellId| match self.memory.cells[cell].origin {
                 Origin::Object(id) => {
                     self.tree.objects[id].is_static || self.tree.objects[id].address_taken
@@ -205,13 +208,11 @@ impl Lowering<'_, '_> {
             return Err(Diagnostic::file(self.main_file, "no function is defined"));
         }
         if let Some(function) = self.unknown_code {
-            let targets = self.memory.roots_that(Fate::Escaped).map(Target::Within).collect();
-            self.clobbers.push(Clobber {
-                function,
-                from: Function::ENTRY,
-                to: Function::EXIT,
-                line: 0,
-                targets,
+            let escaped = self.memory.roots_that(Fate::Escaped).map(Target::Within).collect();
+            self.build(function, None, |own| {
+                own.clobber(&escaped);
+                own.lose(&escaped);
+                own.jump(Function::EXIT);
             });
         }
         self.fill_clobbers();
@@ -248,13 +249,6 @@ impl Lowering<'_, '_> {
             .copied()
             .filter(|&var| self.program.variable(var).global)
             .collect();
-        unset.extend(
-            self.program
-                .points
-                .iter()
-                .flat_map(|own| &own.variables)
-                .filter(|&&var| self.program.variable(var).global && self.entry.is_some()),
-        );
         let mut initialized = Vec::new();
         for (cell, store) in self.variables.stores.clone() {
             if !store.vars().fold(false, |found, var| unset.remove(&var) | found) {
@@ -265,7 +259,11 @@ impl Lowering<'_, '_> {
             let source = match own.origin {
                 Origin::Outside => Source::Input(&name),
                 Origin::Heap(_) if self.variables.zeroed.contains(&own.root) => Source::Zero,
-                _ if self.memory.is_dynamic(cell) => Source::Unmodelled,
+                _ if self.memory.is_dynamic(cell) => {
+                    self.draw(store.value, &ty, Source::Input(&format!("uninitialised {name}")));
+                    store.vars().skip(1).for_each(|ghost| self.draw(ghost, &ty, Source::Zero));
+                    continue;
+                }
                 Origin::Object(id) if self.tree.objects[id].is_static => {
                     let is_fixed = self.tree.objects[id].ty.element().constant;
                     if !self.tree.objects[id].is_defined {

@@ -2,7 +2,7 @@
 //!
 //! No address is used twice, so a pointer to a freed block stays invalid.
 
-use invaria_logic::{Element, Op, Sort, Term, Var};
+use invaria_logic::{Element, Formula, Op, Sort, Term, Var};
 use invaria_math::Int;
 use invaria_program::{CheckKind, Command, Variable};
 
@@ -10,9 +10,18 @@ use super::access::Source;
 use super::value::{Pointer, Value, choose, filled};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
-use crate::c::memory::{CellId, Fate, Origin, Target, Targets};
+use crate::c::memory::{Cell, CellId, Fate, Origin, Target, Targets};
 use crate::c::tree::ObjectId;
 use crate::c::types::{Kind, Type};
+
+/// What has been freed of a root.
+#[derive(Clone, Copy)]
+pub struct Freed {
+    /// 0 while nothing has, which most proofs can do with.
+    any: Var,
+    /// 1 at the first address of each freed block.
+    blocks: Var,
+}
 
 /// `bytes / size`, if that is known to leave nothing over.
 fn divide_exactly(bytes: &Term, size: &Int) -> Option<Term> {
@@ -40,10 +49,45 @@ impl Lowering<'_, '_> {
         var
     }
 
-    pub(super) fn freed(&mut self, root: CellId) -> Var {
+    fn freed(&mut self, root: CellId) -> Freed {
         let known = self.variables.freed.get(&root).copied();
-        let var = known.unwrap_or_else(|| self.global("\\freed", Sort::Array(Element::Int)));
-        *self.variables.freed.entry(root).or_insert(var)
+        let freed = known.unwrap_or_else(|| Freed {
+            any: self.global("\\any_freed", Sort::Int),
+            blocks: self.global("\\freed", Sort::Array(Element::Int)),
+        });
+        *self.variables.freed.entry(root).or_insert(freed)
+    }
+
+    /// Whether the object in `cell` that starts at `low` still exists.
+    pub(super) fn is_alive(&mut self, cell: CellId, low: &Term) -> Formula {
+        let Cell { root, origin, .. } = self.memory.cells[cell];
+        let has = |fate| self.memory.has(cell, fate);
+        let is_lost = has(Fate::Lost) || has(Fate::Escaped);
+        if has(Fate::Dangling) {
+            return self.doubt();
+        } else if matches!(origin, Origin::Object(_)) || !is_lost && !has(Fate::Freed) {
+            return Term::TRUE;
+        }
+        let Freed { any, blocks } = self.freed(root);
+        let is_spared = if is_lost || cell != root {
+            self.doubt()
+        } else {
+            Term::from(blocks).with(Op::Select, low).with(Op::Eq, 0)
+        };
+        Term::any([Term::from(any).with(Op::Eq, 0), is_spared])
+    }
+
+    /// Notes that any block of those in `targets` may have been freed.
+    pub(super) fn lose(&mut self, targets: &Targets) {
+        for target in targets {
+            if let Target::Cell(cell) | Target::Within(cell) = *target
+                && !matches!(self.memory.cells[cell].origin, Origin::Object(_))
+            {
+                self.memory.mark(cell, Fate::Lost);
+                let any = self.freed(self.memory.cells[cell].root).any;
+                self.set(any, 1);
+            }
+        }
     }
 
     /// The address of `count` new elements of a dynamic root.
@@ -92,36 +136,42 @@ impl Lowering<'_, '_> {
 
     pub(super) fn release(&mut self, pointer: &Pointer, span: Span) {
         let Some(cases) = self.cases(pointer) else {
-            for target in &pointer.targets {
-                if let Target::Cell(cell) | Target::Within(cell) = *target {
-                    self.memory.mark(cell, Fate::Dangling);
-                }
-            }
             let is_live = self.doubt();
-            return self.check(CheckKind::Bounds, Term::any([pointer.is_null(), is_live]), span);
+            self.check(CheckKind::Bounds, Term::any([pointer.is_null(), is_live]), span);
+            if pointer.targets.iter().any(|own| matches!(own, Target::Foreign | Target::Untyped(_)))
+            {
+                self.clobber(&[Target::Foreign].into());
+            }
+            return self.lose(&pointer.targets);
         };
-        let (mut parts, mut updates) =
-            (vec![pointer.address.with(Op::Eq, &pointer.low)], Vec::new());
+        let mut parts = vec![pointer.address.with(Op::Eq, &pointer.low)];
+        let (mut updates, mut lost) = (Vec::new(), Targets::new());
         for (when, cell) in cases {
-            let own = &self.memory.cells[cell];
-            let is_live = if matches!(own.origin, Origin::Object(_)) {
+            let Cell { root, origin, .. } = self.memory.cells[cell];
+            let is_live = if matches!(origin, Origin::Object(_)) {
                 Term::FALSE
-            } else if own.root != cell || self.memory.has(cell, Fate::Dangling) {
-                self.memory.mark(cell, Fate::Dangling);
+            } else if root != cell {
+                lost.insert(Target::Cell(cell));
                 self.doubt()
             } else {
                 self.memory.mark(cell, Fate::Freed);
-                let freed = self.freed(cell);
-                let flag = Term::from(freed).with(Op::Select, &pointer.low);
-                let set = choose(when.clone(), Term::int(1), flag.clone());
-                updates
-                    .push((freed, Term::app(Op::Store, [freed.into(), pointer.low.clone(), set])));
-                flag.with(Op::Eq, 0)
+                let Freed { any, blocks } = self.freed(cell);
+                let set = |old: Term| choose(when.clone(), Term::int(1), old);
+                let flag = set(Term::from(blocks).with(Op::Select, &pointer.low));
+                updates.push((
+                    blocks,
+                    Term::app(Op::Store, [blocks.into(), pointer.low.clone(), flag]),
+                ));
+                updates.push((any, set(any.into())));
+                self.is_alive(cell, &pointer.low)
             };
             parts.push(when.with(Op::Implies, is_live));
         }
-        self.check(CheckKind::Bounds, Term::any([pointer.is_null(), Term::all(parts)]), span);
+        let nothing = self.split(!pointer.is_null());
+        self.check(CheckKind::Bounds, Term::all(parts), span);
         self.emit(Command::Assign(updates));
+        self.lose(&lost);
+        self.enter(nothing);
     }
 
     pub(super) fn reallocate(&mut self, old: Pointer, bytes: Term, span: Span) -> Pointer {

@@ -24,8 +24,10 @@ fn written_arguments(name: &str) -> Option<std::ops::Range<usize>> {
         | "strncasecmp" | "strnlen" | "strchr" | "strrchr" | "strstr" | "strpbrk" | "strspn"
         | "strcspn" | "strdup" | "strndup" | "strerror" | "memcmp" | "memchr" | "srand"
         | "clock" | "isalpha" | "isdigit" | "isalnum" | "isspace" | "isupper" | "islower"
-        | "tolower" | "toupper" | "isprint" | "ispunct" | "isxdigit" | "iscntrl" | "isgraph" | "isblank" | "prefetch"
- | "nan" | "nanf" | "pow" | "exp" | "log" | "log2" | "log10" | "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" | "fmod" | "hypot" | "cbrt" => 0..0,
+        | "tolower" | "toupper" | "isprint" | "ispunct" | "isxdigit" | "iscntrl" | "isgraph"
+        | "isblank" | "prefetch" | "nan" | "nanf" | "pow" | "exp" | "log" | "log2" | "log10"
+        | "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" | "fmod" | "hypot"
+        | "cbrt" => 0..0,
         "sprintf" | "snprintf" | "vsprintf" | "vsnprintf" | "strcpy" | "strncpy" | "strcat"
         | "strncat" | "stpcpy" | "mempcpy" | "fgets" | "fread" | "time" | "bzero" => 0..1,
         "read" | "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" | "frexp"

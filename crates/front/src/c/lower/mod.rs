@@ -91,8 +91,7 @@ struct Variables {
     exposed: FxHashSet<Var>,
     /// For each dynamic root, its first address that was never used.
     next: BTreeMap<CellId, Var>,
-    /// For each root that is freed, a flag at the first address of each freed block.
-    freed: BTreeMap<CellId, Var>,
+    freed: BTreeMap<CellId, heap::Freed>,
     /// The roots that start as zeros.
     zeroed: FxHashSet<CellId>,
     regions: FxHashMap<(Targets, Option<u64>), u32>,

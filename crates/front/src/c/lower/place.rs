@@ -113,9 +113,9 @@ impl Lowering<'_, '_> {
         let index = self.compact(index);
         let inside = match array.ty.kind {
             _ if self.body.unchecked => Term::TRUE,
- Kind::Array(_, Length::Fixed(1)) if place.choices.is_empty() => {
-   Term::any([index.with(Op::Eq, 0), self.doubt()])
- }
+            Kind::Array(_, Length::Fixed(1)) if place.choices.is_empty() => {
+                Term::any([index.with(Op::Eq, 0), self.doubt()])
+            }
             Kind::Array(_, Length::Fixed(length @ 1..)) => {
                 self.within(&index, &between(0, length - 1), false)
             }

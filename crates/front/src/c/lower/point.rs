@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use invaria_base::Diagnostic;
 use invaria_logic::{Element, Op, Sort, Term, Var};
-use invaria_program::{Command, Function, FunctionId, Point, PointId, PointKind};
+use invaria_program::{Command, FunctionId, Point, PointId, PointKind};
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::call::Argument;
 use super::cleanup::{Footprint, touched_before};
 use crate::c::lexer::Span;
-use crate::c::memory::{CellId, Fate, Origin};
+use crate::c::memory::{Cell, CellId, Fate, Origin};
 use crate::c::tree::{Definition, Expr, ExprKind, ObjectId, RoutineId};
+use crate::c::types::Kind;
 
 /// What is read through pointer variables, such as `*p` and `s->size`. It outlasts a pass.
 #[derive(Default)]
@@ -78,18 +79,16 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The variables of `cell` that facts may mention.
+    /// The variables of `cell` that facts may mention: scalars, and plain arrays of integers.
     fn shown(&self, cell: CellId) -> Vec<Var> {
         let is_faithful = |&id: &CellId| {
-            let cell = &self.memory.cells[id];
-            !cell.ty.element().volatile
+            let Cell { ty, root, is_repeated, total, .. } = &self.memory.cells[id];
+            let is_flat = matches!(&ty.kind, Kind::Array(element, _) if !element.is_array());
+            (!is_repeated || is_flat && *total == ty.count())
+                && !ty.element().volatile
                 && !self.memory.has(id, Fate::Shared)
                 && !self.memory.is_dynamic(id)
-                && !self.memory.cells[cell.root].name.is_empty()
-                && (!cell.is_repeated
-                    || cell.ty.is_array()
-                        && !matches!(&cell.ty.kind, crate::c::types::Kind::Array(own, _) if own.is_array())
-                        && (cell.root == id || cell.total == cell.ty.count()))
+                && !self.memory.cells[*root].name.is_empty()
         };
         let cells = self.memory.family(cell).into_iter().filter(is_faithful);
         let vars = cells.filter_map(|id| self.variables.stores.get(&id)).map(|store| store.value);
@@ -136,12 +135,16 @@ impl Lowering<'_, '_> {
 
     /// Observes `objects`, and the views through them.
     fn observe_objects(&mut self, suffix: &str, kind: PointKind, at: usize, objects: &[ObjectId]) {
-        if self.body.routine.is_none() || self.tree.tokens.is_system(at) {
+        let Some(routine) = self.body.routine.filter(|_| !self.tree.tokens.is_system(at)) else {
             return;
-        }
+        };
         let cells: Vec<_> = objects.iter().map(|&id| self.memory.object(id)).collect();
         let mut variables: Vec<_> = cells.into_iter().flat_map(|cell| self.shown(cell)).collect();
-        let views = self.views_of(objects);
+        let parameters =
+            self.tree.routines[routine].definition().map_or(&[][..], |own| &own.parameters);
+        // A `return` may have come before the declaration of a local.
+        let is_set = |id: &ObjectId| kind != PointKind::Exit || parameters.contains(id);
+        let views = self.views_of(&objects.iter().copied().filter(is_set).collect_vec());
         variables.extend(views.iter().map(|(ghost, _)| *ghost));
         let point =
             self.add_point(format!("{}:{suffix}", self.body.graph.name), kind, at, variables);
@@ -265,75 +268,72 @@ impl Lowering<'_, '_> {
         })
     }
 
+    /// The variables of the globals that facts may mention, in the order of their declarations.
+    fn shown_globals(&self) -> Vec<Var> {
+        let roots = self.memory.cells.iter().enumerate().filter_map(|(id, cell)| {
+            let Origin::Object(number) = cell.origin else { return None };
+            let object = &self.tree.objects[number];
+            let is_stream = !object.is_defined && object.ty.pointee().is_some();
+            let is_global = object.is_static && object.owner.is_none();
+            (cell.root == id && is_global && !is_stream).then_some((number, id))
+        });
+        roots.sorted().flat_map(|(_, root)| self.shown(root)).collect()
+    }
+
+    /// Gives each of `vars` a copy with the name that `rename` makes, which is set at an edge.
+    fn copy_at(
+        &mut self,
+        (function, edge): (FunctionId, usize),
+        vars: &[(Var, Var)],
+        rename: fn(&str) -> String,
+    ) -> BTreeMap<Var, Var> {
+        let (mut copies, mut updates) = (BTreeMap::new(), Vec::new());
+        for &(var, source) in vars {
+            let copy = self.copy_of(var, Some(&rename(self.program.scope.name(var))));
+            copies.insert(var, copy);
+            updates.push((copy, source.into()));
+        }
+        self.program.functions[function].edges[edge].command = Command::Assign(updates);
+        copies
+    }
+
     /// Adds the globals and the values at entry to the points, and drops the locals that have no value.
     pub(super) fn complete_points(&mut self, footprints: &[Footprint]) {
-        let is_global = |&cell: &CellId| match self.memory.cells[cell].origin {
-            Origin::Object(id) => {
-                self.tree.objects[id].is_static && self.tree.objects[id].owner.is_none()
-            }
-            _ => false,
-        };
-        let roots = (0..self.memory.cells.len())
-            .filter(|&id| self.memory.cells[id].root == id)
-            .filter(is_global);
-        let roots = roots.sorted_by_key(|&id| match self.memory.cells[id].origin {
-            Origin::Object(object) => object,
-            _ => 0,
-        });
-        let globals: Vec<_> = roots.flat_map(|root| self.shown(root)).collect();
+        let globals = self.shown_globals();
         let behind: FxHashMap<_, _> = self.points.ghosts.values().cloned().collect();
-        let by_function = (0..self.program.points.len())
+        let points = (0..self.program.points.len())
             .into_group_map_by(|&id| self.program.points[id].function);
-        for (id, frame) in std::mem::take(&mut self.points.frames) {
-            let Footprint { used, written } = &footprints[id];
-            let globals: Vec<_> =
-                globals.iter().copied().filter(|var| used.contains(var)).collect();
-            let starts_run =
-                !self.memory.is_open && self.entry.map(|own| self.functions[&own]) == Some(id);
-            let changed = frame.parameters.iter().chain(globals.iter().filter(|_| !starts_run));
-            let changed = changed.filter(|var| written.contains(var) && var.sort.is_number());
-            let changed_views = frame
-                .views
-                .iter()
-                .filter(|own| behind[own].iter().any(|var| written.contains(var)));
-            let mut origs = Vec::new();
-            for &var in changed.chain(changed_views) {
-                let name = format!("orig({})", self.program.scope.name(var));
-                origs.push((var, self.copy_of(var, Some(&name))));
-            }
+        for (function, frame) in std::mem::take(&mut self.points.frames) {
+            let Footprint { used, written } = &footprints[function];
+            let globals = globals.iter().copied().filter(|var| used.contains(var)).collect_vec();
+            let is_main = !self.memory.is_open && self.program.entries[0].function == function;
+            let changed = (frame.parameters.iter().chain(globals.iter().filter(|_| !is_main)))
+                .filter(|var| written.contains(var) && var.sort.is_number())
+                .chain(frame.views.iter().filter(|own| !behind[own].is_disjoint(written)))
+                .map(|&var| (var, var))
+                .collect_vec();
+            let origs = self
+                .copy_at((function, frame.entry_edge), &changed, |name| format!("orig({name})"));
             // At the exit, a parameter stands for its value at the entry, as in ACSL.
-            let (of_parameters, others): (Vec<_>, Vec<_>) =
-                origs.iter().partition(|(var, _)| frame.parameters.contains(var));
-            let mut restored = BTreeMap::new();
-            for &(var, orig) in of_parameters {
-                let name = self.program.scope.name(var).to_owned();
-                restored.insert(var, (self.copy_of(var, Some(&name)), orig));
-            }
-            let graph: &mut Function = &mut self.program.functions[id];
-            graph.edges[frame.entry_edge].command =
-                Command::Assign(origs.iter().map(|&(var, orig)| (orig, var.into())).collect());
-            graph.edges[frame.exit_edge].command = Command::Assign(
-                restored.values().map(|&(copy, orig)| (copy, orig.into())).collect(),
-            );
-            let has_value = touched_before(&self.program, id, footprints);
-            for &point in by_function.get(&id).into_iter().flatten() {
-                let point_id = point;
-                let point = &mut self.program.points[point];
-                let origs = match point.kind {
-                    PointKind::Trace => continue,
-                    PointKind::Entry => Vec::new(),
-                    PointKind::Exit => others.iter().map(|(_, orig)| *orig).collect(),
-                    _ => origs.iter().map(|(_, orig)| *orig).collect(),
-                };
-                point.variables.retain(|&var| has_value(point_id, var));
-                if point.kind == PointKind::Exit {
-                    for var in &mut point.variables {
-                        *var = restored.get(var).map_or(*var, |(copy, _)| *copy);
-                    }
+            let parameters =
+                frame.parameters.iter().filter_map(|var| Some((*var, *origs.get(var)?)));
+            let restored =
+                self.copy_at((function, frame.exit_edge), &parameters.collect_vec(), str::to_owned);
+            let has_value = touched_before(&self.program, function, footprints);
+            for &id in points.get(&function).into_iter().flatten() {
+                let Point { kind, variables, .. } = &mut self.program.points[id];
+                let is_restored =
+                    |var: &Var| *kind == PointKind::Exit && restored.contains_key(var);
+                if *kind == PointKind::Trace {
+                    continue;
                 }
-                point.variables.extend(globals.iter().chain(&origs));
-                let mut names = FxHashSet::default();
-                point.variables.retain(|&var| names.insert(self.program.scope.name(var)));
+                let locals = variables.iter().filter(|&&var| has_value(id, var));
+                let locals = locals.map(|var| if is_restored(var) { &restored[var] } else { var });
+                let earlier = changed
+                    .iter()
+                    .filter(|(var, _)| *kind != PointKind::Entry && !is_restored(var));
+                let all = locals.chain(&globals).chain(earlier.map(|(var, _)| &origs[var]));
+                *variables = all.copied().unique_by(|&var| self.program.scope.name(var)).collect();
             }
         }
     }

@@ -6,13 +6,18 @@ use invaria_program::{Command, Range, Variable};
 
 use super::value::{Pointer, choose};
 use super::{Lowering, between};
-use crate::c::memory::{Fate, Origin, Target, Targets};
+use crate::c::memory::{CellId, Target};
 use crate::c::tree::{RoutineId, Slice};
 use crate::c::types::Type;
 
 /// The address of a function, which lies below that of any object.
 pub fn routine_address(id: RoutineId) -> Term {
     Term::int(Int::power_of_two(39) + Int::from(id))
+}
+
+/// The tag of a pointer to the environment's own memory, which is the last choice and so takes any.
+pub fn usual_tag(cells: &[CellId]) -> CellId {
+    cells.last().copied().unwrap_or(1 << 20)
 }
 
 impl Lowering<'_, '_> {
@@ -24,20 +29,7 @@ impl Lowering<'_, '_> {
         let mut parts =
             vec![self.is_inside(pointer, Term::int(0), count), Term::from(!cases.is_empty())];
         for (when, cell) in cases {
-            let own = &self.memory.cells[cell];
-            let (is_root, is_allocated) =
-                (own.root == cell, !matches!(own.origin, Origin::Object(_)));
-            let is_freed = self.memory.has(cell, Fate::Freed);
-            let alive = if self.memory.has(cell, Fate::Dangling)
-                || is_allocated && self.memory.has(cell, Fate::Escaped)
-                || is_freed && !is_root
-            {
-                self.doubt()
-            } else if is_freed {
-                Term::from(self.freed(cell)).with(Op::Select, &pointer.low).with(Op::Eq, 0)
-            } else {
-                Term::TRUE
-            };
+            let alive = self.is_alive(cell, &pointer.low);
             parts.push(when.with(Op::Implies, alive));
         }
         Term::all(parts)
@@ -138,7 +130,8 @@ impl Lowering<'_, '_> {
 
     pub(super) fn convert_pointer(&mut self, pointer: Pointer, from: &Type, to: &Type) -> Pointer {
         let targets = self.memory.view(&pointer.targets, to);
-        let is_counted = |own: &Target| matches!(own, Target::Cell(_) | Target::Routine(_));
+        let is_counted =
+            |own: &Target| matches!(own, Target::Cell(_) | Target::Routine(_) | Target::Untyped(_));
         if targets.iter().all(is_counted) || self.tree.types.alike(from, to) {
             return Pointer { targets, ..pointer };
         }
@@ -155,25 +148,28 @@ impl Lowering<'_, '_> {
 
     /// A pointer from the environment: null, or into an object of any size, which others may share.
     pub(super) fn input_pointer(&mut self, name: &str, pointee: &Type) -> Pointer {
-        let targets: Targets = self.memory.environment(pointee);
+        let targets = self.memory.environment(pointee, &format!("{} {name}", self.body.graph.name));
         self.assumptions.insert("a pointer from the environment points to objects of its own type");
         let limit = Int::power_of_two(63);
         let all = between(0, limit - Int::ONE);
         let address =
             self.input(name.into(), Sort::Pointer, all.clone(), between(1 << 16, 1 << 24));
-        let Some(cells) = self.memory.choices(&targets) else {
+        let is_untyped = self.tree.types.is_untyped(pointee);
+        let Some(cells) = self.memory.choices(&targets).or(is_untyped.then(Vec::new)) else {
             return Pointer::bare(address, targets);
         };
         let after =
             self.input(format!("\\length({name})"), Sort::Int, all.clone(), between(24, 64));
         let before = self.input(format!("\\offset({name})"), Sort::Int, all.clone(), between(0, 0));
-        let high = choose(address.with(Op::Eq, 0), Term::int(0), address.clone() + after);
-        let low = choose(address.with(Op::Gt, &before), address.clone() - before, Term::int(1));
-        let usual = cells.last().copied().unwrap_or(0);
+        let (low, high) = (address.clone() - before, address.clone() + after);
+        self.assume(Term::any([address.with(Op::Ne, 0), low.with(Op::Eq, &high)]));
+        let usual = usual_tag(&cells);
         let mut pointer = Pointer { address, tag: Term::int(usual), low, high, targets };
-        if cells.len() > 1 {
+        if cells.len() != 1 {
             let name = format!("\\target({name})");
             pointer.tag = self.input(name, Sort::Int, all, between(usual, usual));
+        }
+        if cells.len() > 1 {
             let possible = cells.iter().map(|&cell| {
                 let base = Term::int(self.memory.base(cell));
                 let extent = match self.memory.fixed_extent(cell) {

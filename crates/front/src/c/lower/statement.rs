@@ -235,11 +235,13 @@ impl Lowering<'_, '_> {
     /// Brings a local to life.
     fn declare(&mut self, id: ObjectId, assignments: Option<&[Expr]>) {
         let object = &self.tree.objects[id];
-        if object.is_static {
-            return;
-        }
         let cell = self.memory.object(id);
-        if self.memory.is_dynamic(cell) {
+        if object.is_static {
+            // Points before its first use show it too.
+            self.object(id);
+            self.vars_of(cell);
+            return;
+        } else if self.memory.is_dynamic(cell) {
             let count = self.count(&object.ty);
             let (var, address) = (self.frame_address(id), self.reserve(cell, count));
             self.set(var, address);
@@ -273,7 +275,6 @@ impl Lowering<'_, '_> {
             let (store, ty) = (self.store(leaf), self.memory.cells[leaf].ty.element().clone());
             let name = self.program.scope.name(store.value).to_owned();
             let source = match source {
-                Source::Input(_) if ty.pointee().is_some() => Source::Unmodelled,
                 Source::Input(_) => Source::Input(&name),
                 other => other,
             };

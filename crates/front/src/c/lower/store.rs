@@ -7,6 +7,7 @@ use invaria_logic::{Element, Sort, Term, Var};
 use invaria_math::Int;
 use invaria_program::Variable;
 
+use super::pointer::usual_tag;
 use super::value::{Pointer, Value, choose};
 use super::{Lowering, between, integer};
 use crate::c::memory::{CellId, Origin, Target, Targets};
@@ -83,19 +84,22 @@ impl Lowering<'_, '_> {
             self.program.variables[value.index()].region =
                 Some(*regions.entry(key).or_insert(next));
         }
+        let region = self.program.variable(value).region;
         let cells = self.memory.choices(targets).unwrap_or_default();
+        let needs_all = is_array || targets.iter().any(|own| matches!(own, Target::Untyped(_)));
         let varies = cells.iter().any(|&cell| self.memory.fixed_extent(cell).is_none());
         let mut ghost = |role: &str, element, usual: Int| {
             let array = Sort::Array(element);
             let sort = array.element().filter(|_| !is_array).unwrap_or(array);
-            let variable =
-                Variable { usual: Some(between(usual.clone(), usual)), ..Variable::default() };
+            let usual = Some(between(usual.clone(), usual));
+            let region = region.filter(|_| element == Element::Pointer);
+            let variable = Variable { usual, region, ..Variable::default() };
             self.program.declare(&format!("\\{role}({name})"), sort, variable)
         };
-        let usual = cells.last().map_or(0, |&cell| cell);
+        let usual = usual_tag(&cells);
         let tag =
-            (is_array || cells.len() > 1).then(|| ghost("target", Element::Int, usual.into()));
-        let extent = (is_array || varies).then(|| {
+            (needs_all || cells.len() > 1).then(|| ghost("target", Element::Int, usual.into()));
+        let extent = (needs_all || varies).then(|| {
             let low = ghost("start", Element::Pointer, Int::ONE);
             (low, ghost("end", Element::Pointer, Int::power_of_two(32)))
         });

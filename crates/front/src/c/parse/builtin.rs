@@ -51,9 +51,11 @@ impl<'a> Parser<'a> {
             "__builtin_va_arg" => {
                 self.expect("(")?;
                 let list = Box::new(self.assignment()?);
- self.expect(",")?; let (ty, span) = (self.type_name()?, self.since(start)); self.expect(")")?;
- let value = Box::new(Expr::new(ExprKind::Unknown, ty.clone(), span));
- Expr::new(ExprKind::Comma(list, value), ty, span)
+                self.expect(",")?;
+                let (ty, span) = (self.type_name()?, self.since(start));
+                self.expect(")")?;
+                let value = Box::new(Expr::new(ExprKind::Unknown, ty.clone(), span));
+                Expr::new(ExprKind::Comma(list, value), ty, span)
             }
             "__builtin_va_start"
             | "__builtin_va_end"
@@ -63,9 +65,9 @@ impl<'a> Parser<'a> {
                 self.truth(ExprKind::Unknown, self.since(start))
             }
             "__builtin_add_overflow" => self.overflowing(Binary::Add)?,
- "__builtin_sub_overflow" => self.overflowing(Binary::Sub)?,
- "__builtin_mul_overflow" => self.overflowing(Binary::Mul)?,
- "__builtin_expect" | "__builtin_choose_expr" => {
+            "__builtin_sub_overflow" => self.overflowing(Binary::Sub)?,
+            "__builtin_mul_overflow" => self.overflowing(Binary::Mul)?,
+            "__builtin_expect" | "__builtin_choose_expr" => {
                 self.expect("(")?;
                 match (name, &self.arguments()?[..]) {
                     ("__builtin_expect", [value, _]) => {
@@ -92,21 +94,22 @@ impl<'a> Parser<'a> {
     }
 
     /// `(a, b, p)` stores the wrapped result of `op` at `p`, and tells whether it differs from the exact one.
- fn overflowing(&mut self, op: Binary) -> Parsed<Expr> {
-   self.expect("(")?;
-   let arguments = <[Expr; 3]>::try_from(self.arguments()?);
-   let [a, b, pointer] = arguments.map_err(|_| self.error_at(self.at - 1, "expected three arguments"))?;
-   let span = pointer.span;
-   let a = self.cast(a, &self.machine.integer(Rank::Exact, true).into())?;
-   let exact = self.binary(op, a, b)?;
-   let exact = self.temporary(exact)?;
-   let again = self.object(self.tree.objects.len() - 1, span);
-   let target = self.deref(pointer, span)?;
-   let stored = self.assign(target, exact)?;
-   self.compare(Op::Ne, stored, again)
- }
+    fn overflowing(&mut self, op: Binary) -> Parsed<Expr> {
+        self.expect("(")?;
+        let arguments = <[Expr; 3]>::try_from(self.arguments()?);
+        let [a, b, pointer] =
+            arguments.map_err(|_| self.error_at(self.at - 1, "expected three arguments"))?;
+        let span = pointer.span;
+        let a = self.cast(a, &self.machine.integer(Rank::Exact, true).into())?;
+        let exact = self.binary(op, a, b)?;
+        let exact = self.temporary(exact)?;
+        let again = self.object(self.tree.objects.len() - 1, span);
+        let target = self.deref(pointer, span)?;
+        let stored = self.assign(target, exact)?;
+        self.compare(Op::Ne, stored, again)
+    }
 
- fn generic(&mut self) -> Parsed<Expr> {
+    fn generic(&mut self) -> Parsed<Expr> {
         let start = self.at;
         self.expect("(")?;
         let control = self.assignment()?;
@@ -180,14 +183,14 @@ impl<'a> Parser<'a> {
             "memcmp" => "iccz",
             "strlen" => "zc",
             "strcmp" => "icc",
- "strncmp" => "iccz",
- "strcpy" | "strcat" => "ppc",
- "strncpy" | "mempcpy" => "ppcz",
- "strchr" | "strrchr" => "pci",
- "printf" | "puts" => "ic",
- "sprintf" => "ipc",
- "snprintf" => "ipzc",
- "prefetch" if name != "prefetch" => "vc",
+            "strncmp" => "iccz",
+            "strcpy" | "strcat" => "ppc",
+            "strncpy" | "mempcpy" => "ppcz",
+            "strchr" | "strrchr" => "pci",
+            "printf" | "puts" => "ic",
+            "sprintf" => "ipc",
+            "snprintf" => "ipzc",
+            "prefetch" if name != "prefetch" => "vc",
             "sqrt" | "fabs" | "floor" | "ceil" | "round" | "trunc" | "exp" | "log" | "log2"
             | "sin" | "cos" | "tan" => "dd",
             "pow" | "fmod" | "fmin" | "fmax" => "ddd",

@@ -146,7 +146,9 @@ impl Parser<'_> {
         let (start, operator) = (self.at, self.peek());
         match operator {
             "&&" => return Err(self.unsupported(start, "the address of a label")),
-            "__real" | "__real__" | "__imag" | "__imag__" => return Err(self.unsupported(start, "a complex number")),
+            "__real" | "__real__" | "__imag" | "__imag__" => {
+                return Err(self.unsupported(start, "a complex number"));
+            }
             "(" if self.starts_type(1) => return self.nested(Self::cast_or_literal),
             "sizeof" | "_Alignof" | "__alignof__" | "__alignof" => {
                 return self.nested(Self::measure);

@@ -68,9 +68,9 @@ impl Parser<'_> {
             parts.extend(self.advance().split_once('"'));
         }
         if parts.iter().any(|(_, text)| text.contains(char::REPLACEMENT_CHARACTER)) {
- return Err(self.unsupported(self.at - 1, "a string that is not UTF-8"));
- }
- let prefix = parts.iter().map(|(prefix, _)| *prefix).max();
+            return Err(self.unsupported(self.at - 1, "a string that is not UTF-8"));
+        }
+        let prefix = parts.iter().map(|(prefix, _)| *prefix).max();
         let ty = self.unit_type(prefix.ok_or_else(|| self.expected("a string"))?);
         let units = parts.iter().flat_map(|(_, text)| decode(&text[..text.len() - 1], ty.bits));
         Ok((units.collect(), ty))

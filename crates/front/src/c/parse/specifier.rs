@@ -29,8 +29,8 @@ fn classify(text: &str) -> Option<Word> {
             Word::Attribute
         }
         "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "__signed"
-        | "__signed__" | "unsigned" | "_Bool" | "__int128" | "_Complex" | "__complex" | "__complex__"
-        | "__auto_type" => Word::Basic,
+        | "__signed__" | "unsigned" | "_Bool" | "__int128" | "_Complex" | "__complex"
+        | "__complex__" | "__auto_type" => Word::Basic,
         "struct" | "union" | "enum" | "typeof" | "__typeof" | "__typeof__" | "_Atomic" => {
             Word::Compound
         }
@@ -39,9 +39,9 @@ fn classify(text: &str) -> Option<Word> {
 }
 
 pub fn is_keyword(text: &str) -> bool {
-    const OTHERS: [&str; 19] = ["__real", "__real__", "__imag", "__imag__",
-        "if", "else", "while", "do", "for", "switch", "case", "default", "break", "continue",
-        "goto", "return", "sizeof", "__asm", "__asm__",
+    const OTHERS: [&str; 19] = [
+        "__real", "__real__", "__imag", "__imag__", "if", "else", "while", "do", "for", "switch",
+        "case", "default", "break", "continue", "goto", "return", "sizeof", "__asm", "__asm__",
     ];
     classify(text).is_some() || OTHERS.contains(&text)
 }
@@ -258,7 +258,7 @@ impl<'a> Parser<'a> {
                         return Err(self.error_at(at, "this is not a valid bit-field"));
                     };
                     integer.bits = width as u32;
- integer.signed &= width > 0;
+                    integer.signed &= width > 0;
                     self.attributes(&mut declared.attributes)?;
                 }
                 attributes.changes_layout |= declared.attributes.changes_layout;
@@ -271,7 +271,10 @@ impl<'a> Parser<'a> {
                 {
                     fields.push(Field {
                         name: declared.name.into(),
-                        ty: declared.ty, is_bit_field, is_flexible: false });
+                        ty: declared.ty,
+                        is_bit_field,
+                        is_flexible: false,
+                    });
                 }
                 if !self.eat(",") {
                     break;
@@ -283,9 +286,9 @@ impl<'a> Parser<'a> {
         }
         self.attributes(&mut attributes)?;
         if let [_, .., last] = &mut fields[..] {
- last.is_flexible = last.ty.is_array() && last.ty.count() <= Some(1);
- }
- let types = &mut self.tree.types;
+            last.is_flexible = last.ty.is_array() && last.ty.count() <= Some(1);
+        }
+        let types = &mut self.tree.types;
         let laid_out = types.lay_out(&fields, types.records[id].is_union);
         let record = &mut types.records[id];
         (record.fields, record.is_complete) = (fields, true);

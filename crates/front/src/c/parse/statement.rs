@@ -63,13 +63,8 @@ impl<'a> Parser<'a> {
         let mut out = Vec::new();
         loop {
             self.labels(&mut out)?;
-            let start = self.at;
             if self.eat("}") {
                 return Ok(out);
-            } else if let Some(condition) = self.static_assertion()? {
-                if self.tree.types.constant(&condition).is_none_or(|value| value.is_zero()) {
-                    out.push(Stmt { kind: StmtKind::Assert(condition), span: self.since(start) });
-                }
             } else if self.starts_declaration() {
                 self.local_declaration(&mut out)?;
             } else {
@@ -174,6 +169,13 @@ impl<'a> Parser<'a> {
             self.attributes(&mut Attributes::default())?;
         }
         let start = self.at;
+        if let Some(condition) = self.static_assertion()? {
+            // Verification tasks use it for conditions that are not constant.
+            let is_settled = self.tree.types.constant(&condition).is_some_and(|own| !own.is_zero());
+            let kind =
+                if is_settled { StmtKind::Block(Vec::new()) } else { StmtKind::Assert(condition) };
+            return Ok(Stmt { kind, span: self.since(start) });
+        }
         let kind = match self.advance() {
             "if" => {
                 let (test, then) = (self.condition()?, self.statement()?);

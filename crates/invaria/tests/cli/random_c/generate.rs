@@ -21,8 +21,18 @@ const INTEGERS: [&str; 13] = [
     "__int128",
 ];
 const EDGES: [&str; 12] = [
-    "127", "255", "256", "32767", "0xffff", "2147483647", "0x80000000", "4294967295u", "-128",
-    "1L << 40", "'\\xff'", "BLUE",
+    "127",
+    "255",
+    "256",
+    "32767",
+    "0xffff",
+    "2147483647",
+    "0x80000000",
+    "4294967295u",
+    "-128",
+    "1L << 40",
+    "'\\xff'",
+    "BLUE",
 ];
 
 const PRELUDE: &str = "\
@@ -130,7 +140,10 @@ impl Generator {
         }
         code += "int main(void) {\n";
         if self.has(Heap) {
-            code += self.pick(&["heap = calloc(6, sizeof *heap);\n", "heap = memset(malloc(20), 1, 20);\n"]);
+            code += self.pick(&[
+                "heap = calloc(6, sizeof *heap);\n",
+                "heap = memset(malloc(20), 1, 20);\n",
+            ]);
         }
         code += &self.declarations(false);
         for _ in 0..self.random.usize(2..6) {
@@ -184,25 +197,39 @@ impl Generator {
             };
             let is_input = !is_global && self.random.bool();
             let (name, small) = (self.name("v"), self.small());
-            code += &format!("{ty} {name} = {};\n", if is_input { "__VERIFIER_nondet_int()" } else { &small });
+            code += &format!(
+                "{ty} {name} = {};\n",
+                if is_input { "__VERIFIER_nondet_int()" } else { &small }
+            );
             ints.extend((ty == "int").then(|| name.clone()));
             self.names.variables.push((name, ty));
         }
         let [array, grid, one, several] = ["a", "m", "s", "r"].map(|stem| self.name(stem));
         let [a, b, c] = [(); 3].map(|()| self.small());
         if self.has(Arrays) || self.has(Pointers) {
-            code += &format!("int {array}[5] = {{ {a}, [2] = {b}, {c} }}, {grid}[2][4] = {{ {b}, {a}, [1] = {{ {c} }} }};\n");
+            code += &format!(
+                "int {array}[5] = {{ {a}, [2] = {b}, {c} }}, {grid}[2][4] = {{ {b}, {a}, [1] = {{ {c} }} }};\n"
+            );
             self.names.arrays.extend([array.clone(), format!("{grid}[0]"), format!("{grid}[1]")]);
         }
         if self.has(Structs) || self.has(Pointers) {
             let to = self.names.variables[0].0.clone();
             code += &format!("struct pair {one} = {{ {a}, {b}, {c}, .to = &{to}, {a} }};\n");
-            code += &format!("struct pair {several}[2] = {{ {{ .v = {{ 1, {b} }}, &{to} }}, [1].to = &{to} }};\n");
-            self.names.structs.extend([one.clone(), format!("{several}[0]"), format!("{several}[1]")]);
+            code += &format!(
+                "struct pair {several}[2] = {{ {{ .v = {{ 1, {b} }}, &{to} }}, [1].to = &{to} }};\n"
+            );
+            self.names.structs.extend([
+                one.clone(),
+                format!("{several}[0]"),
+                format!("{several}[1]"),
+            ]);
         }
         if self.has(Pointers) {
             let [p, q, r] = ["p", "q", "w"].map(|stem| self.name(stem));
-            code += &format!("int *{p} = &{}, *{q} = {array} + 1;\nstruct pair *{r} = &{one};\n", ints[0]);
+            code += &format!(
+                "int *{p} = &{}, *{q} = {array} + 1;\nstruct pair *{r} = &{one};\n",
+                ints[0]
+            );
             self.names.pointers.push([p, q, r]);
         }
         code
@@ -238,10 +265,14 @@ impl Generator {
     /// An lvalue of type `int` that has an address.
     fn whole_int(&mut self) -> String {
         match self.random.u8(..8) {
-            0 | 1 if !self.names.arrays.is_empty() => format!("{}[{}]", self.array(), self.index(0)),
+            0 | 1 if !self.names.arrays.is_empty() => {
+                format!("{}[{}]", self.array(), self.index(0))
+            }
             2 if !self.names.structs.is_empty() => format!("{}.a", self.record()),
             3 if !self.names.structs.is_empty() => format!("(*{}.to)", self.record()),
-            4 | 5 if self.has(Pointers) => format!("(*{})", self.pick(&self.names.pointers.clone())[0]),
+            4 | 5 if self.has(Pointers) => {
+                format!("(*{})", self.pick(&self.names.pointers.clone())[0])
+            }
             _ => self.variable(|ty| ty == "int"),
         }
     }
@@ -255,7 +286,9 @@ impl Generator {
 
     fn lvalue(&mut self) -> String {
         match self.random.u8(..10) {
-            0 if self.has(Structs) => format!("{}.{}", self.record(), self.pick(&["b", "low", "high"])),
+            0 if self.has(Structs) => {
+                format!("{}.{}", self.record(), self.pick(&["b", "low", "high"]))
+            }
             1 if self.has(Unmodelled) => match self.random.u8(..3) {
                 0 => "mixed.whole".into(),
                 1 => format!("mixed.bytes[{}]", self.index(0)),
@@ -285,11 +318,19 @@ impl Generator {
             5 => format!("({}{a})", self.pick(&["-", "~", "!", "+"])),
             6 => format!("abs({a})"),
             7..10 if self.has(Types) => format!("(({}){a})", self.pick(&INTEGERS)),
-            10 if self.has(Types) => format!("(sizeof({a} + {b}) + _Generic({a}, int: 1, default: 2))"),
+            10 if self.has(Types) => {
+                format!("(sizeof({a} + {b}) + _Generic({a}, int: 1, default: 2))")
+            }
             11 | 12 if self.has(Bits) => format!("({a} {} {b})", self.pick(&["&", "|", "^"])),
-            13 if self.has(Bits) => format!("({a} & {})", self.pick(&["1", "0xff", "0x38", "~7", "~3u", "10"])),
-            14 if self.has(Bits) => format!("({a} >> {})", self.pick(&["1", "5", &format!("({b} & 7)")])),
-            15 if self.has(Bits) => format!("((unsigned){a} << {})", self.pick(&["3", "31", &format!("({b} & 31)")])),
+            13 if self.has(Bits) => {
+                format!("({a} & {})", self.pick(&["1", "0xff", "0x38", "~7", "~3u", "10"]))
+            }
+            14 if self.has(Bits) => {
+                format!("({a} >> {})", self.pick(&["1", "5", &format!("({b} & 7)")]))
+            }
+            15 if self.has(Bits) => {
+                format!("((unsigned){a} << {})", self.pick(&["3", "31", &format!("({b} & 31)")]))
+            }
             16 if self.has(Floats) => format!("((int){})", self.real(depth)),
             17 if self.has(Floats) => format!("((int)sqrt({a} & 1023))"),
             18 if self.has(Arrays) => format!("table[{a} % 23 < 0 ? 0 : {a} % 23]"),
@@ -310,9 +351,16 @@ impl Generator {
         let is_real = |ty: &str| !INTEGERS.contains(&ty);
         match (self.random.u8(..8), depth.checked_sub(1)) {
             (0..3, Some(depth)) => {
-                format!("({} {} {})", self.real(depth), self.pick(&["+", "-", "*", "/"]), self.real(depth))
+                format!(
+                    "({} {} {})",
+                    self.real(depth),
+                    self.pick(&["+", "-", "*", "/"]),
+                    self.real(depth)
+                )
             }
-            (3, Some(depth)) => format!("{}({})", self.pick(&["fabs", "floor", "(float)"]), self.real(depth)),
+            (3, Some(depth)) => {
+                format!("{}({})", self.pick(&["fabs", "floor", "(float)"]), self.real(depth))
+            }
             (4, _) => self.pick(&["0.1", "2.5f", "1e-3f", "0x1.8p1", "3.0"]).into(),
             _ if self.names.variables.iter().any(|(_, ty)| is_real(ty)) => self.variable(is_real),
             _ => format!("((float){})", self.integer(0)),
@@ -321,13 +369,22 @@ impl Generator {
 
     fn number(&mut self, depth: u8) -> String {
         let depth = self.random.u8(..=depth);
-        if self.has(Floats) && self.random.u8(..6) == 0 { self.real(depth) } else { self.integer(depth) }
+        if self.has(Floats) && self.random.u8(..6) == 0 {
+            self.real(depth)
+        } else {
+            self.integer(depth)
+        }
     }
 
     fn condition(&mut self, depth: u8) -> String {
         match (self.random.u8(..8), depth.checked_sub(1)) {
             (0 | 1, Some(depth)) => {
-                format!("({} {} {})", self.condition(depth), self.pick(&["&&", "||"]), self.condition(depth))
+                format!(
+                    "({} {} {})",
+                    self.condition(depth),
+                    self.pick(&["&&", "||"]),
+                    self.condition(depth)
+                )
             }
             (2, _) => format!("!{}", self.number(depth)),
             _ => {
@@ -380,19 +437,29 @@ impl Generator {
         match (self.random.u8(..32), inner) {
             (0..3, Some(depth)) => format!("if ({}) {}", self.condition(1), self.block(depth)),
             (3..5, Some(depth)) => {
-                format!("if ({}) {}else {}", self.condition(1), self.block(depth), self.block(depth))
+                format!(
+                    "if ({}) {}else {}",
+                    self.condition(1),
+                    self.block(depth),
+                    self.block(depth)
+                )
             }
             (5..12, Some(depth)) => self.repetition(depth),
             (12, Some(depth)) if self.has(Jumps) => {
                 let value = self.integer(1);
                 let labels = ["case 0:", "case -1: case 5 ... 8:", "default:", "case 2:"];
-                let arms = labels.map(|label| format!("{label} {}{}", self.statement(depth), self.pick(&["break;\n", ""])));
+                let arms = labels.map(|label| {
+                    format!("{label} {}{}", self.statement(depth), self.pick(&["break;\n", ""]))
+                });
                 format!("switch ({value}) {{\n{}}}\n", arms.concat())
             }
             (13, Some(depth)) if self.has(Jumps) => {
                 let (label, test) = (self.name("skip"), self.condition(1));
                 let (passed, entered) = (self.statement(depth), self.statement(depth));
-                format!("if ({test}) goto {label};\nif ({}) {{\n{passed}{label}: {entered}}}\n", self.condition(0))
+                format!(
+                    "if ({test}) goto {label};\nif ({}) {{\n{passed}{label}: {entered}}}\n",
+                    self.condition(0)
+                )
             }
             (14, _) if self.names.in_loop => {
                 format!("if ({}) {};\n", self.condition(1), self.pick(&["break", "continue"]))
@@ -403,40 +470,71 @@ impl Generator {
                     0 => format!("({first}) {} ({second});\n", self.pick(&["&&", "||", ","])),
                     1 => format!("{} ? ({first}) : ({second});\n", self.condition(0)),
                     2 => format!("{{ long kept = ({first}); {} = kept; }}\n", self.lvalue()),
-                    _ => format!("{{ __auto_type kept = ({{ {first}; {second}; }}); {} = kept; }}\n", self.lvalue()),
+                    _ => format!(
+                        "{{ __auto_type kept = ({{ {first}; {second}; }}); {} = kept; }}\n",
+                        self.lvalue()
+                    ),
                 }
             }
             (16..19, _) if self.functions > 0 => {
                 let [f, g] = [(); 2].map(|()| self.random.usize(..self.functions));
-                let callee = if f == g { format!("f{f}") } else { format!("({} ? f{f} : &f{g})", self.condition(0)) };
-                format!("{{ int got = {callee}(2, {}); {} += got; }}\n", self.arguments(), self.lvalue())
+                let callee = if f == g {
+                    format!("f{f}")
+                } else {
+                    format!("({} ? f{f} : &f{g})", self.condition(0))
+                };
+                format!(
+                    "{{ int got = {callee}(2, {}); {} += got; }}\n",
+                    self.arguments(),
+                    self.lvalue()
+                )
             }
             (19..22, _) if self.has(Pointers) => {
                 // The innermost pointers die first, so nothing dangles.
                 let [p, q, r] = self.names.pointers[self.names.pointers.len() - 1].clone();
                 match self.random.u8(..3) {
                     0 => format!("{p} = &{};\n", self.whole_int()),
-                    1 => format!("{q} = {} ? {} : {};\n", self.condition(0), self.array(), self.array()),
+                    1 => format!(
+                        "{q} = {} ? {} : {};\n",
+                        self.condition(0),
+                        self.array(),
+                        self.array()
+                    ),
                     _ => format!("{r} = &{};\n", self.record()),
                 }
             }
-            (22, _) if self.has(Structs) => format!("{{ struct pair kept = {}; kept.a++; {} = kept; }}\n", self.record(), self.record()),
+            (22, _) if self.has(Structs) => format!(
+                "{{ struct pair kept = {}; kept.a++; {} = kept; }}\n",
+                self.record(),
+                self.record()
+            ),
             (23, _) if !self.names.arrays.is_empty() => {
                 let (to, count) = (self.array(), self.index(0));
                 match self.random.bool() {
-                    true => format!("memmove({to}, {} + 1, ({count}) * sizeof(int));\n", self.array()),
-                    false => format!("memset({to}, {}, sizeof(int) * ({count}));\n", self.pick(&["0", "255", "1"])),
+                    true => {
+                        format!("memmove({to}, {} + 1, ({count}) * sizeof(int));\n", self.array())
+                    }
+                    false => format!(
+                        "memset({to}, {}, sizeof(int) * ({count}));\n",
+                        self.pick(&["0", "255", "1"])
+                    ),
                 }
             }
             (24, _) if self.has(Arrays) => {
                 let (length, target) = (self.index(0), self.lvalue());
-                format!("{{ int n = ({length}) + 1; long sized[n][2]; sized[n - 1][1] = sizeof sized; {target} = sized[n - 1][1]; }}\n")
+                format!(
+                    "{{ int n = ({length}) + 1; long sized[n][2]; sized[n - 1][1] = sizeof sized; {target} = sized[n - 1][1]; }}\n"
+                )
             }
             (25, _) if self.has(Unmodelled) => match self.random.bool() {
-                true if !self.names.arrays.is_empty() => format!("qsort({}, 3, sizeof(int), order);\n", self.array()),
+                true if !self.names.arrays.is_empty() => {
+                    format!("qsort({}, 3, sizeof(int), order);\n", self.array())
+                }
                 _ => format!("{{ long bits = (long)&{}; *(int *)bits ^= 1; }}\n", self.whole_int()),
             },
-            (26, _) => format!("{{ int got = __VERIFIER_nondet_int(); {} = got; }}\n", self.lvalue()),
+            (26, _) => {
+                format!("{{ int got = __VERIFIER_nondet_int(); {} = got; }}\n", self.lvalue())
+            }
             (27, _) if self.random.u8(..4) == 0 => {
                 format!("__VERIFIER_{}({});\n", self.pick(&["assert", "assume"]), self.condition(1))
             }
@@ -462,8 +560,12 @@ impl Generator {
         body += &self.block(depth);
         self.names = outer;
         let rest = match walked {
-            _ if is_goto => format!("again{counter}: {body}if (++{counter} < {limit}) goto again{counter};\n"),
-            Some(array) => format!("for (int *{walker} = {array}, *end = {walker} + 4; {walker} < end; {walker}++, {counter}++) {{\n{body}}}\n"),
+            _ if is_goto => {
+                format!("again{counter}: {body}if (++{counter} < {limit}) goto again{counter};\n")
+            }
+            Some(array) => format!(
+                "for (int *{walker} = {array}, *end = {walker} + 4; {walker} < end; {walker}++, {counter}++) {{\n{body}}}\n"
+            ),
             None if shape == 2 => format!("do {{\n{body}}} while ({counter}++ < {limit});\n"),
             None if shape == 3 => format!("while ({limit}-- > 0) {{\n{counter} += 2;\n{body}}}\n"),
             None => format!("for (; {counter} < {limit}; {counter}++) {{\n{body}}}\n"),

@@ -66,7 +66,8 @@ fn for_programs(count: u64, law: impl Fn(&mut Case) -> Result<(), String>) {
 
 fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Result<(), String> {
     let traced = rows.iter().filter(|(name, _)| name.starts_with("vtrace")).collect_vec();
-    let failed = if let Some(End::Failed(check)) = end { Some(&program.checks[check]) } else { None };
+    let failed =
+        if let Some(End::Failed(check)) = end { Some(&program.checks[check]) } else { None };
     let outcome = end.map(|end| match failed {
         Some(check) if check.kind == CheckKind::Assert => Outcome::AssertionFailed,
         None if end != End::Abandoned => Outcome::Done,
@@ -76,10 +77,9 @@ fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Resul
         return Err(format!("the interpreter has {ours:?} for {theirs:?}"));
     }
     // The compiler simplifies some undefined operations away before it guards them.
-    let may_stop_early = outcome.is_none_or(|own| own == Outcome::Undefined) && end != Some(End::Abandoned);
+    let may_stop_early = end.is_none() || failed.is_some_and(|own| own.kind == CheckKind::Overflow);
     let is_same = traced.len() == real.rows.len() && outcome == Some(real.outcome);
     if is_same || may_stop_early && traced.len() <= real.rows.len() {
-        if !is_same && failed.is_some() { println!("EARLY {failed:?}"); }
         return Ok(());
     }
     let (ours, theirs) = (traced.len(), real.rows.len());
@@ -93,7 +93,7 @@ fn the_interpreter_agrees_with_the_compiler() {
         let task = Task::new(&case.program, &case.program.entries[0], &ALL_CHECKS);
         inputs.iter().try_for_each(|inputs| {
             let (rows, end) = interpret(&task, inputs);
-            println!("END {}", format!("{end:?}").split('(').take(2).join(""));
+
             agree(&case.program, &execute(&case.binary, inputs), &rows, end)
                 .map_err(|fault| format!("on {inputs:?}, {fault}"))
         })

@@ -64,7 +64,8 @@ pub fn compile(generated: &Generated, folder: &Path) -> PathBuf {
     std::fs::write(folder.join("harness.c"), harness).unwrap();
     let flags = "-w -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error \
         -ffp-contract=off harness.c -o program -lm";
-    let output = Command::new("cc").args(flags.split_whitespace()).current_dir(folder).output().unwrap();
+    let output =
+        Command::new("cc").args(flags.split_whitespace()).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     folder.join("program")
 }
@@ -99,32 +100,43 @@ impl Environment for Observer<'_> {
     fn choose(&mut self, (routine, edge): Site, var: Var) -> Value {
         let usual = self.task.program.variable(var).usual.as_ref().map(|own| own.low.clone());
         match &self.task.routines[routine].graph.edges[edge].command {
-            // Fresh memory is written before it is read.
-            _ if var.sort.element().is_some() && self.rows.is_empty() && self.inputs.len() == super::INPUTS
-                || self.task.scope.name(var).starts_with("sized") => {}
-            Step::Input { .. } if usual.is_none() => return self.inputs.next().map_or(0, |own| *own).into(),
+            // Fresh memory is written before it is read, and no array is forgotten without a scalar.
+            _ if var.sort.element().is_some() => {}
+            Step::Input { .. } if usual.is_none() => {
+                return self.inputs.next().map_or(0, |own| *own).into();
+            }
             _ => self.has_guessed |= usual != Some(1.into()),
         }
         let value = Value::Int(usual.unwrap_or_default());
-        if var.sort.element().is_some() { Value::Array(Arc::new(Array::repeating(vec![value]))) } else { value }
+        if var.sort.element().is_some() {
+            Value::Array(Arc::new(Array::repeating(vec![value])))
+        } else {
+            value
+        }
     }
 
     fn observe(&mut self, point: PointId, machine: &Machine) {
         let Program { points, variables, .. } = self.task.program;
         let value = |&var: &Var| {
             let faithful = variables[var.index()].faithful.as_ref();
-            let is_finite = faithful.is_none_or(|own| own.holds(&|var| machine.value(var)) == Some(true));
-            machine.value(var).filter(|_| is_finite)
+            let is_finite =
+                faithful.is_none_or(|own| own.holds(&|var| machine.value(var)) == Some(true));
+            let value = machine.value(var).filter(|_| is_finite)?;
+            Some(value.to_rat().map_or(value, Value::from))
         };
         if !self.has_guessed {
-            self.rows.push((points[point].name.clone(), points[point].variables.iter().map(value).collect()));
+            self.rows.push((
+                points[point].name.clone(),
+                points[point].variables.iter().map(value).collect(),
+            ));
         }
     }
 }
 
 /// The rows at all points up to the first guess, and how the run ends if it has none.
 pub fn interpret(task: &Task, inputs: &[i32]) -> (Vec<Row>, Option<End>) {
-    let mut observer = Observer { task, inputs: inputs.iter(), rows: Vec::new(), has_guessed: false };
+    let mut observer =
+        Observer { task, inputs: inputs.iter(), rows: Vec::new(), has_guessed: false };
     let mut machine = Machine::new(task);
     while !observer.has_guessed {
         if let Err(end) = machine.advance(&mut observer) {
