@@ -22,7 +22,6 @@ const INPUTS: usize = 12;
 /// A program, compiled and lowered.
 struct Case {
     generated: Generated,
-    source: PathBuf,
     binary: PathBuf,
     program: Program,
     random: Rng,
@@ -54,7 +53,7 @@ fn for_programs(count: u64, law: impl Fn(&mut Case) -> Result<(), String>) {
         let binary = compile(&generated, folder.path());
         let program = c::read(std::slice::from_ref(&source), &c::Options::default()).unwrap();
         assert_eq!(program.warnings, []);
-        let mut case = Case { generated, source, binary, program, random: Rng::with_seed(seed) };
+        let mut case = Case { generated, binary, program, random: Rng::with_seed(seed) };
         let fault = law(&mut case).err()?;
         let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.c"));
         std::fs::write(&kept, &case.generated.text).unwrap();
