@@ -19,6 +19,9 @@ pub enum InputKind {
     /// JSON Lines
     #[value(alias = "ndjson")]
     Jsonl,
+    /// Daikon's declarations, samples and splitter files
+    #[value(aliases = ["dtrace", "decls"])]
+    Daikon,
 }
 
 const EXTENSIONS: &[(&str, InputKind)] = &[
@@ -29,9 +32,20 @@ const EXTENSIONS: &[(&str, InputKind)] = &[
     ("csv", InputKind::Csv),
     ("tsv", InputKind::Csv),
     ("tcs", InputKind::Csv),
+    ("dtrace", InputKind::Daikon),
+    ("decls", InputKind::Daikon),
+    ("spinfo", InputKind::Daikon),
     ("jsonl", InputKind::Jsonl),
     ("ndjson", InputKind::Jsonl),
 ];
+
+/// The extension of `path` in lower case, under any compression.
+pub(crate) fn extension(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let plain =
+        [".gz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+    plain.rsplit_once('.').map(|(_, extension)| extension.into())
+}
 
 impl InputKind {
     /// The kind that the name of `path` stands for, in any letter case and under any compression.
@@ -40,10 +54,8 @@ impl InputKind {
         if name == "compile_commands.json" {
             return Ok(InputKind::C);
         }
-        let plain =
-            [".gz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-        let extension = plain.rsplit_once('.').map(|(_, extension)| extension);
-        let known = EXTENSIONS.iter().find(|(own, _)| Some(*own) == extension);
+        let extension = extension(path);
+        let known = EXTENSIONS.iter().find(|(own, _)| Some(*own) == extension.as_deref());
         known.map(|&(_, kind)| kind).ok_or_else(|| {
             Diagnostic::file(path, "the name does not tell the kind of input; give it with --input")
         })

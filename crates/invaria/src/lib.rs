@@ -22,6 +22,7 @@ pub use model::LinearOptions;
 pub use options::{Options, Progress};
 pub use programs::{Checks, ProgramOptions};
 pub use recording::record;
+pub use samples::daikon::CallOptions;
 pub use table_options::TableOptions;
 
 use std::path::PathBuf;
@@ -29,7 +30,7 @@ use std::path::PathBuf;
 /// The invariants of a program, a model or traces. The path `-` is standard input.
 pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
     match InputKind::of_all(inputs, options.input)? {
-        InputKind::Csv | InputKind::Jsonl => {
+        InputKind::Csv | InputKind::Jsonl | InputKind::Daikon => {
             Ok(samples::Digest::of_traces(inputs, options)?.report(options))
         }
         InputKind::Sting => model::infer(inputs, options),

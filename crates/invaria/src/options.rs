@@ -38,6 +38,9 @@ pub struct Options {
     /// How to find linear invariants.
     #[command(flatten)]
     pub linear: crate::LinearOptions,
+    /// What to take from Daikon's traces.
+    #[arg(skip)]
+    pub calls: crate::CallOptions,
 
     /// When to stop and report what is established so far.
     #[arg(skip)]

@@ -176,7 +176,7 @@ fn run(
     Ok(Recorded { status, has_failed, report: Ok(report) })
 }
 
-/// Gives each point its place in the source, and lists those of a class or a function together.
+/// Gives each point its place in the source.
 fn arrange(points: &mut [Point], starts: &BTreeMap<String, Position>) {
     let here = std::env::current_dir().unwrap_or_default();
     for point in &mut *points {
@@ -188,11 +188,6 @@ fn arrange(points: &mut [Point], starts: &BTreeMap<String, Position>) {
         point.position = Some(Position::line(file, line.unwrap_or(start.line)));
         point.function = Some(function.into());
     }
-    points.sort_by_cached_key(|Point { name, position, .. }| {
-        let (owner, label) = name.rsplit_once(":::").unwrap_or_default();
-        let rank = ["ENTER", "LOOP", "EXIT", "THROW"].iter().position(|own| label.starts_with(own));
-        (owner.to_owned(), rank, position.clone())
-    });
 }
 
 /// Runs `work` under a deadline that passes a little after `deadline`, so that the samples of a

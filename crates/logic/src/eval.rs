@@ -101,10 +101,7 @@ fn binary(op: Op, a: &Value, b: &Value) -> Option<Value> {
         (Op::Min, ..) => if a.compare(b)?.is_le() { a } else { b }.clone(),
         (Op::Max, ..) => if a.compare(b)?.is_ge() { a } else { b }.clone(),
         (Op::Select, Value::Array(array), Value::Int(at)) => array.get(at).clone(),
-        (Op::Select, Value::Sequence(items), Value::Int(at)) => {
-            let item = items.get(usize::try_from(at.to_i64()?).ok()?);
-            item.filter(|item| **item != Value::Unknown)?.clone()
-        }
+        (Op::Select, Value::Sequence(items), at) => at.select_from(items)?.clone(),
         (Op::Pow, Value::Float(a), _) => a.get().powf(b.to_f64()?).into(),
         (Op::Pow, ..) => power(&a.to_rat()?, b.as_int()?)?.into(),
         (_, Value::Int(a), Value::Int(b)) if op != Op::Div => on_integers(op, a, b)?.into(),

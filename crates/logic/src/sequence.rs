@@ -71,6 +71,11 @@ impl Relation {
         [Op::Eq, Op::Ne, Op::Le, Op::Ge, Op::Lt, Op::Gt][self as usize]
     }
 
+    /// The relation for the comparison `op`.
+    pub fn of(op: Op) -> Option<Relation> {
+        Relation::ALL.into_iter().find(|own| own.op() == op)
+    }
+
     /// As C writes it.
     pub fn symbol(self) -> &'static str {
         ["==", "!=", "<=", ">=", "<", ">"][self as usize]
@@ -90,8 +95,9 @@ impl Relation {
         }
     }
 
+    /// Whether it holds of two elements, or one of them is unknown.
     #[inline]
-    fn holds(self, a: &Value, b: &Value) -> bool {
+    pub fn holds(self, a: &Value, b: &Value) -> bool {
         self.admits(a.compare(b)) || !is_known(&a) || !is_known(&b)
     }
 }
@@ -155,54 +161,110 @@ impl SequenceOp {
         }
     }
 
+    pub(crate) fn apply(self, operands: &[Value]) -> Option<Value> {
+        self.apply_to(&operands.iter().map(Operand::from).collect_vec())
+    }
+
     /// The result for `operands`, if it has one.
-    pub fn apply(self, operands: &[Value]) -> Option<Value> {
+    pub fn apply_to(self, operands: &[Operand]) -> Option<Value> {
+        use Operand::{Items, One};
         use SequenceOp::*;
         use Value::{Int, Sequence, Text};
         Some(match (self, operands) {
-            (Size, [Sequence(a)]) => Int(a.len().into()),
-            (Length, [Text(text)]) => Int(text.chars().count().into()),
-            (Sum, [Sequence(a)]) => sum(a)?,
-            (Min, [Sequence(a)]) => extreme(a, Ordering::Less)?,
-            (Max, [Sequence(a)]) => extreme(a, Ordering::Greater)?,
-            (Slice, [Sequence(a), Int(first), Int(last)]) => {
+            (Size, [Items(a)]) => Int(a.len().into()),
+            (Length, [One(Text(text))]) => Int(text.chars().count().into()),
+            (Sum, [Items(a)]) => sum(a)?,
+            (Min, [Items(a)]) => extreme(a, Ordering::Less)?,
+            (Max, [Items(a)]) => extreme(a, Ordering::Greater)?,
+            (Slice, [Items(a), One(Int(first)), One(Int(last))]) => {
                 let start = usize::try_from(first.to_i64()?).ok()?;
                 let end = usize::try_from(last.to_i64()?.checked_add(1)?).ok()?;
-                let part = a.get(start..end)?;
-                Sequence(if part.len() == a.len() { a.clone() } else { part.into() })
+                Sequence(a.get(start..end)?.into())
             }
-            (Reverse, [Sequence(a)]) => Sequence(a.iter().rev().cloned().collect()),
-            (Member, [x, Sequence(a)]) => {
+            (Reverse, [Items(a)]) => Sequence(a.iter().rev().cloned().collect()),
+            (Member, [One(x), Items(a)]) => {
                 let found = a.iter().any(|item| equal(item, x));
                 (found || a.iter().all(|item| is_known(&item))).then_some(found)?.into()
             }
-            (Member, [Text(part), Text(whole)]) => whole.contains(&**part).into(),
-            (StartsWith, [Text(whole), Text(part)]) => whole.starts_with(&**part).into(),
-            (EndsWith, [Text(whole), Text(part)]) => whole.ends_with(&**part).into(),
-            (Each(relation), [Sequence(a), x]) => {
+            (Member, [One(Text(part)), One(Text(whole))]) => whole.contains(&**part).into(),
+            (StartsWith, [One(Text(whole)), One(Text(part))]) => whole.starts_with(&**part).into(),
+            (EndsWith, [One(Text(whole)), One(Text(part))]) => whole.ends_with(&**part).into(),
+            (Each(relation), [Items(a), One(x)]) => {
                 a.iter().all(|item| relation.holds(item, x)).into()
             }
-            (Subset, [Sequence(a), Sequence(b)]) => is_subset(a, b).into(),
-            (Pairwise(relation), [Sequence(a), Sequence(b)]) => {
-                let mut pairs = a.iter().zip(b.iter());
-                (a.len() == b.len() && pairs.all(|(x, y)| relation.holds(x, y))).into()
+            (Subset, [Items(a), Items(b)]) => is_subset(a, b).into(),
+            (Pairwise(relation), [Items(a), Items(b)]) => {
+                (a.len() == b.len() && a.iter().zip(*b).all(|(x, y)| relation.holds(x, y))).into()
             }
-            (Sorted(relation), [Sequence(a)]) => {
+            (Sorted(relation), [Items(a)]) => {
                 a.iter().filter(is_known).tuple_windows().all(|(x, y)| relation.holds(x, y)).into()
             }
-            (Distinct, [Sequence(a)]) => a.iter().filter(is_known).map(key).all_unique().into(),
-            (Subsequence, [Sequence(a), Sequence(b)]) => {
-                let is_at =
-                    |window: &[Value]| window.iter().zip(a.iter()).all(|(x, y)| equal(x, y));
-                (a.is_empty() || b.windows(a.len()).any(is_at)).into()
+            (Distinct, [Items(a)]) => is_distinct(a).into(),
+            (Subsequence, [Items(a), Items(b)]) => {
+                (a.is_empty() || b.windows(a.len()).any(|part| Value::are_equal(a, part))).into()
             }
-            (Permutation, [Sequence(a), Sequence(b)]) => {
-                let ordered = |items: &[Value]| items.iter().map(key).sorted_unstable();
-                (a.len() == b.len() && ordered(a).eq(ordered(b))).into()
+            (Permutation, [Items(a), Items(b)]) => {
+                // Most elements stay where they are, and need no sorting.
+                let moved = a.iter().zip(*b).filter(|(x, y)| !equal(x, y));
+                let (mut own, mut other): (Vec<_>, Vec<_>) =
+                    moved.map(|(x, y)| (key(x), key(y))).unzip();
+                own.sort_unstable();
+                other.sort_unstable();
+                (a.len() == b.len() && own == other).into()
             }
             _ => return None,
         })
     }
+
+    /// The result for one sequence.
+    pub fn fold(self, items: &[Value]) -> Option<Value> {
+        self.apply_to(&[Operand::Items(items)])
+    }
+}
+
+/// A value, or some elements of one.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a> {
+    /// A sequence or a slice.
+    Items(&'a [Value]),
+    /// Anything else.
+    One(&'a Value),
+}
+
+impl<'a> From<&'a Value> for Operand<'a> {
+    fn from(value: &'a Value) -> Operand<'a> {
+        if let Value::Sequence(items) = value { Operand::Items(items) } else { Operand::One(value) }
+    }
+}
+
+impl Value {
+    /// Whether `==` holds of the sequences of these elements.
+    pub fn are_equal(a: &[Value], b: &[Value]) -> bool {
+        std::ptr::eq(a, b)
+            || a.len() == b.len() && a.iter().zip(b).all(|(x, y)| equal(x, y) || x == y)
+    }
+
+    /// The element of `items` at this index, if there is one and it is known.
+    pub fn select_from<'a>(&self, items: &'a [Value]) -> Option<&'a Value> {
+        items.get(usize::try_from(self.as_int()?.to_i64()?).ok()?).filter(is_known)
+    }
+}
+
+fn is_distinct(items: &[Value]) -> bool {
+    let word = |item: &Value| item.as_int()?.to_i64();
+    let mut words = Vec::with_capacity(items.len());
+    if !items.iter().filter(is_known).all(|item| word(item).map(|word| words.push(word)).is_some())
+    {
+        return items.iter().filter(is_known).map(key).all_unique();
+    }
+    // A short list is compared faster, in vector lanes, than it is sorted.
+    if words.len() <= 64 {
+        let is_repeat =
+            |at: usize| words[..at].iter().fold(false, |seen, &own| seen | (own == words[at]));
+        return !(1..words.len()).any(is_repeat);
+    }
+    words.sort_unstable();
+    words.windows(2).all(|pair| pair[0] != pair[1])
 }
 
 #[inline]
@@ -218,7 +280,8 @@ fn equal(a: &Value, b: &Value) -> bool {
 /// One representation for the values that compare equal.
 fn key(value: &Value) -> Value {
     match value {
-        Value::Null | Value::Float(_) | Value::Real(_) => {
+        Value::Null => 0.into(),
+        Value::Float(_) | Value::Real(_) => {
             value.to_rat().map_or_else(|| value.clone(), Value::from)
         }
         _ => value.clone(),

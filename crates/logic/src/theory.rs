@@ -146,7 +146,7 @@ fn meaning(t: &Term, op: Op, parts: &[Term]) -> Formula {
             when([t.clone(), x.with(Ne, start)], x.with(Mod, k).with(Eq, 0)),
             when([t.clone(), start.with(Ge, 0), x.with(Ne, start)], x.with(Ge, k.clone() * start)),
         ]),
-        (Sequence(SequenceOp::Size), _) => t.with(Ge, 0),
+        (Sequence(SequenceOp::Size | SequenceOp::Length), _) => t.with(Ge, 0),
         _ => Term::TRUE,
     }
 }

@@ -122,18 +122,32 @@ impl Value {
     }
 
     /// The order of two values. There is none for NaN, or between different types.
+    /// In two sequences, NaN at the same place counts as equal.
+    #[inline]
     pub fn compare(&self, other: &Value) -> Option<Ordering> {
         match (self, other) {
             (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
+            (Value::Null, Value::Null) | (Value::Unknown, Value::Unknown) => Some(Ordering::Equal),
+            _ => self.compare_others(other),
+        }
+    }
+
+    fn compare_others(&self, other: &Value) -> Option<Ordering> {
+        match (self, other) {
+            (Value::Int(a), Value::Null) => Some(a.cmp(&Int::ZERO)),
+            (Value::Null, Value::Int(b)) => Some(Int::ZERO.cmp(b)),
+            (Value::Sequence(a), Value::Sequence(b)) if Arc::ptr_eq(a, b) => Some(Ordering::Equal),
             (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
             (Value::Text(a), Value::Text(b)) if Arc::ptr_eq(a, b) => Some(Ordering::Equal),
             (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
-            (Value::Unknown, Value::Unknown) => Some(Ordering::Equal),
             (Value::Float(_), _) | (_, Value::Float(_)) => {
                 self.to_f64()?.partial_cmp(&other.to_f64()?)
             }
             (Value::Sequence(a), Value::Sequence(b)) => {
-                let mut orders = a.iter().zip(b.iter()).map(|(x, y)| x.compare(y));
+                let mut orders = a
+                    .iter()
+                    .zip(b.iter())
+                    .map(|(x, y)| x.compare(y).or_else(|| (x == y).then_some(Ordering::Equal)));
                 orders
                     .find(|order| *order != Some(Ordering::Equal))
                     .unwrap_or(Some(a.len().cmp(&b.len())))

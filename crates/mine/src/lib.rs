@@ -7,22 +7,28 @@
 
 mod certificate;
 mod conditional;
+mod covered;
 mod derived;
 mod evidence;
 mod extremes;
 mod family;
+mod focus;
+mod hierarchy;
 mod kernels;
 mod miner;
 mod prune;
+mod related;
 mod rows;
 mod scan;
 mod search;
 mod series;
 mod settings;
 mod summary;
+mod unreturned;
 mod view;
 
 pub use family::{Families, Family};
+pub use hierarchy::finish_all;
 pub use miner::Miner;
 pub use scan::{Scan, Truth};
 pub use settings::Settings;

@@ -26,6 +26,7 @@ pub struct Miner {
 enum Message {
     Declare(Point),
     Samples(Batch),
+    Unreturned(Batch),
 }
 
 /// The summaries of some points.
@@ -41,6 +42,7 @@ impl Share {
             (Some(summary), Message::Declare(point)) => {
                 summary.widen(&point).expect("a source only ever widens a point");
             }
+            (_, Message::Unreturned(batch)) => self.summaries[place].add_unreturned(&batch),
             (_, Message::Samples(batch)) => self.summaries[place].add(&batch, &self.settings),
         }
     }
@@ -112,5 +114,9 @@ impl Sink for Miner {
     fn samples(&mut self, point: PointId, batch: Batch) -> Result<(), Stop> {
         self.send(point, Message::Samples(batch));
         self.deadline.check()
+    }
+
+    fn unreturned(&mut self, entry: PointId, batch: Batch) {
+        self.send(entry, Message::Unreturned(batch));
     }
 }

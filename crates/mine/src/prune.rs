@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Op, Sort, Term, Value, Var};
+use invaria_logic::{Formula, Op, SequenceOp as Of, Sort, Term, Value, Var};
 use invaria_trace::Batch;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,7 +22,7 @@ pub fn is_fallible(term: &Term) -> bool {
     use Op::*;
     match term.as_app() {
         Some((Div | Quot | Rem | EuclidDiv | Mod | Pow, [_, by])) => by.as_number().is_none(),
-        Some((Log2 | Isqrt | Select | Sequence(_), _)) => {
+        Some((Log2 | Isqrt | Select | Sequence(Of::Slice | Of::Sum | Of::Min | Of::Max), _)) => {
             term.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none())
         }
         _ => false,
@@ -84,6 +84,9 @@ impl<'a> Gaps<'a> {
             if column.is_some_and(|column| !column.missing.is_empty()) || is_fallible(term) {
                 rows.add(self.known.entry(term.clone()).or_insert_with(|| match column {
                     Some(column) => RowSet::of(&column.missing),
+                    None if term.sort().element().is_some() => {
+                        RowSet::of(&self.scan.column(&Of::Size.of([term])).missing)
+                    }
                     None => RowSet::of(&self.scan.column(term).missing),
                 }));
             }

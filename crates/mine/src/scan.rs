@@ -3,6 +3,8 @@
 //! Arithmetic runs on machine numbers wherever that is exact. Everything else goes row by row
 //! through [`Term::evaluate`], whose meaning this module keeps.
 
+mod sequence;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -33,6 +35,8 @@ impl From<bool> for Truth {
 pub struct Scan<'a> {
     batch: &'a Batch,
     leaves: RefCell<FxHashMap<Term, Option<Rc<Numbers>>>>,
+    /// The truths that took a pass over sequences.
+    costly: RefCell<FxHashMap<Formula, Vec<Truth>>>,
 }
 
 /// The values of a numeric term.
@@ -56,7 +60,7 @@ use Lanes::{Exact, Floats};
 impl<'a> Scan<'a> {
     /// Prepares to evaluate formulas whose variable `i` is column `i` of `batch`.
     pub fn new(batch: &'a Batch) -> Scan<'a> {
-        Scan { batch, leaves: RefCell::default() }
+        Scan { batch, leaves: RefCell::default(), costly: RefCell::default() }
     }
 
     /// The truth of `formula` in each row.
@@ -66,13 +70,20 @@ impl<'a> Scan<'a> {
                 Some(Value::Bool(truth)) => Truth::from(truth),
                 _ => Truth::Undefined,
             };
-            self.by_row(formula).map(truth).collect()
+            if let Some(known) = self.costly.borrow().get(formula) {
+                return known.clone();
+            }
+            let Some(values) = self.over_sequences(formula) else {
+                return self.by_row(formula).map(truth).collect();
+            };
+            let truths = values.into_iter().map(truth).collect();
+            self.costly.borrow_mut().entry(formula.clone()).or_insert(truths).clone()
         })
     }
 
     /// The value of `term` in each row.
     pub fn column(&self, term: &Term) -> Column {
-        self.by_row(term).collect()
+        self.over_sequences(term).map_or_else(|| self.by_row(term).collect(), Column::from_iter)
     }
 
     fn by_row(&self, term: &Term) -> impl Iterator<Item = Option<Value>> {
@@ -110,7 +121,9 @@ impl<'a> Scan<'a> {
             Some((Op::Near, [a, b, tolerance])) => {
                 self.compare(Op::Le, &Term::app(Op::Abs, [a.clone() - b]), tolerance)
             }
-            Some((op, [a, b])) if op.is_comparison() => self.compare(op, a, b),
+            Some((op, [a, b])) if op.is_comparison() && a.sort().element().is_none() => {
+                self.compare(op, a, b)
+            }
             None if formula.as_var().is_some() => self.compare(Op::Eq, formula, &Term::TRUE),
             _ => None,
         }

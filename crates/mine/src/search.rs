@@ -9,10 +9,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::evidence::{self, Candidate, Proposals};
+use crate::focus::Focus;
 use crate::rows::Rows;
 use crate::series::Series;
 use crate::view::{Table, View};
-use crate::{Fact, Family, Mined, Scan, Settings, Truth, conditional, derived, prune};
+use crate::{Fact, Family, Mined, Scan, Settings, Truth, conditional, covered, derived, prune};
 
 /// The most sets of rows, each with the columns that have values there, that are searched.
 const MAX_VIEWS: usize = 48;
@@ -46,8 +47,14 @@ impl Job<'_> {
         let mut table = Table::new(self, rows);
         derived::extend(&mut table);
         let complete = table.columns.iter().filter(|column| column.is_complete());
-        let whole =
-            View::new(&table, (0..rows.len() as u32).collect(), complete.map(|c| (c, true)));
+        let whole = View::new(
+            &table,
+            (0..rows.len() as u32).collect(),
+            complete.map(|own| (own, table.focus.is_news(&own.term))),
+        );
+        if self.settings.families.contains(Family::Equality) {
+            table.focus.propose(&rows.batch, whole.samples(), &mut found);
+        }
         self.settings.families.propose(&whole, &mut found);
         search_partial(&whole, &mut found);
         if self.settings.families.contains(Family::Conditional) {
@@ -59,6 +66,8 @@ impl Job<'_> {
             *evidence = discounted(&table, formula, *evidence);
             *evidence >= least
                 && formula.as_bool().is_none()
+                && table.focus.is_news(formula)
+                && !derived::is_about_chance_element(formula)
                 && seen.insert(formula.clone())
                 // Families reason with shortcuts. What is shown to people is evaluated as it reads.
                 && (!wanted || table.holds(formula))
@@ -79,7 +88,11 @@ impl Job<'_> {
         let scan = Scan::new(&rows.batch);
         let mut gaps = prune::Gaps::new(&rows.batch, &scan);
         if !self.settings.keep_implied {
-            let context = [context, &self.point.given].concat();
+            let focus = Focus::new(self.point, &rows.batch);
+            let context = Vec::from_iter(
+                context.iter().chain(&self.point.given).map(|known| focus.restate(known)),
+            );
+            covered::remove(&mut candidates, &context, &scan);
             candidates = prune::shortlist(candidates, &context, &mut gaps, self.deadline);
         }
         let required = evidence::required(self.settings);
@@ -122,6 +135,9 @@ fn discounted(table: &Table, formula: &Formula, evidence: f64) -> f64 {
 /// Searches the columns that have gaps: on the rows that most of them share, and on the rows of each.
 fn search_partial(whole: &View, found: &mut Proposals) {
     let table = whole.table;
+    if !table.columns.iter().any(|column| table.focus.is_news(&column.term)) {
+        return;
+    }
     let partial: Vec<_> = table.columns.iter().filter(|column| !column.is_complete()).collect();
     let present = |column: &Series, rows: &[u32]| -> Vec<u32> {
         rows.iter().copied().filter(|&row| column.codes[row as usize] != Series::MISSING).collect()

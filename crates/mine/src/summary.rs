@@ -21,14 +21,14 @@ use crate::extremes::{self, Extremes};
 use crate::prune::is_fallible;
 use crate::rows::{self, Rows};
 use crate::search::Job;
+use crate::unreturned::Unreturned;
 use crate::{Fact, Mined, Scan, Settings, Truth};
 
-/// The size of the fair sample.
+/// The size of the fair sample, and of the blocks in which other rows are screened. A certificate
+/// is replaced when an eighth as many rows have broken it.
 const SAMPLE: usize = 4096;
-/// The rows that are screened at a time.
-const BLOCK: usize = 4096;
-/// The exceptions to a certificate at which it is replaced.
-const EXCEPTIONS: usize = 512;
+/// The same where rows hold several sequences, and take far more memory and time.
+const HEAVY_SAMPLE: usize = 1024;
 /// The most certificates of one stream. The last gives up the claims that rows break.
 const CERTIFICATES: usize = 12;
 /// How often the search is repeated with kept rows that break its results.
@@ -60,6 +60,7 @@ pub struct Summary {
     certificates: Vec<Certificate>,
     /// Those of all the rows that were screened.
     extremes: Extremes,
+    unreturned: Unreturned,
 }
 
 /// The error for two declarations of a point that give a variable different types.
@@ -85,6 +86,7 @@ impl Summary {
         let empty = Rows::new(point.scope.len());
         Summary {
             extremes: Extremes::new(point.scope.len()),
+            unreturned: Unreturned::of(&point.scope, &empty.batch),
             point,
             samples: 0,
             present: vec![0; empty.batch.columns.len()],
@@ -141,20 +143,35 @@ impl Summary {
         }
         self.sample.batch.extend_from(batch, &sampled);
         self.pending.batch.extend_from(batch, &others);
-        if self.sample.len() >= 2 * SAMPLE {
+        if self.sample.len() >= 2 * self.capacity() {
             self.trim();
         }
-        if self.pending.len() >= BLOCK {
+        if self.pending.len() >= self.capacity() {
             self.screen(settings);
         }
+    }
+
+    /// Takes the entries of calls that never returned.
+    pub fn add_unreturned(&mut self, batch: &Batch) {
+        self.unreturned.merge(&Unreturned::of(&self.point.scope, batch));
+    }
+
+    pub(crate) fn unreturned(&self) -> &Unreturned {
+        &self.unreturned
+    }
+
+    fn capacity(&self) -> usize {
+        let sequences = self.point.scope.vars().filter(|var| matches!(var.sort, Sort::Sequence(_)));
+        if sequences.count() > 2 { HEAVY_SAMPLE } else { SAMPLE }
     }
 
     /// Cuts the sample down to its size.
     fn trim(&mut self) {
         let all = self.sample.distinct();
-        let size = all.hashes.partition_point(|&hash| hash <= self.threshold).min(SAMPLE) as u32;
-        if size as usize == SAMPLE {
-            self.threshold = all.hashes[SAMPLE - 1];
+        let size =
+            all.hashes.partition_point(|&hash| hash <= self.threshold).min(self.capacity()) as u32;
+        if size as usize == self.capacity() {
+            self.threshold = all.hashes[size as usize - 1];
         }
         self.sample = all.select(&Vec::from_iter(0..size));
         self.pending.extend_from(&all, &Vec::from_iter(size..all.len() as u32));
@@ -166,12 +183,17 @@ impl Summary {
         let mut rows = std::mem::replace(&mut self.pending, Rows::new(self.point.scope.len()));
         self.extremes.add(&self.point.scope, &rows);
         loop {
+            let capacity = self.capacity();
             let give_way = self.certificates.len() >= CERTIFICATES;
             let room = match self.certificates.last_mut() {
-                None => BLOCK / 2,
+                None => capacity / 2,
                 Some(certificate) => {
                     rows = rows.select(&certificate.screen(&rows.batch, give_way));
-                    if give_way { usize::MAX } else { EXCEPTIONS.saturating_sub(self.exceptions) }
+                    if give_way {
+                        usize::MAX
+                    } else {
+                        (capacity / 8).saturating_sub(self.exceptions)
+                    }
                 }
             };
             rows = rows.distinct();
@@ -225,7 +247,9 @@ impl Summary {
         if point.scope != self.point.scope {
             let places = places(&self.point.scope, &point.scope);
             let images: Vec<Var> = places.iter().map(|&place| point.scope.var(place)).collect();
-            for rows in [&mut self.sample, &mut self.pending, &mut self.kept] {
+            for rows in
+                [&mut self.sample, &mut self.pending, &mut self.kept, &mut self.unreturned.rows]
+            {
                 rows.rearrange(&places, point.scope.len());
             }
             self.extremes.rearrange(&places, point.scope.len());
@@ -242,6 +266,7 @@ impl Summary {
         self.widen(&other.point)?;
         other.redeclare(self.point.clone());
         self.samples += other.samples;
+        self.unreturned.merge(&other.unreturned);
         self.threshold = self.threshold.min(other.threshold);
         self.present.iter_mut().zip(other.present).for_each(|(own, more)| *own += more);
         self.sample.append(&other.sample);
@@ -266,11 +291,11 @@ impl Summary {
     pub fn finish(&self, settings: &Settings, context: &[Formula], deadline: &Deadline) -> Mined {
         let job = Job { point: &self.point, settings, deadline };
         let all = self.distinct_rows();
-        if all.len() <= SAMPLE && self.certificates.is_empty() {
+        if all.len() <= self.capacity() && self.certificates.is_empty() {
             return job.conclude(job.search(&all), &all, self.samples, context);
         }
         let scan = Scan::new(&all.batch);
-        let fair = Vec::from_iter(0..SAMPLE.min(all.len()) as u32);
+        let fair = Vec::from_iter(0..self.capacity().min(all.len()) as u32);
         let mut chosen = [fair.clone(), extremes::outermost(&self.point.scope, &all)].concat();
         let mut verified = FxHashSet::default();
         let mut round = 1;

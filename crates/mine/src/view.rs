@@ -6,6 +6,8 @@ use invaria_logic::{Formula, Sort, Term, Var};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::focus::Focus;
+use crate::related::Nature;
 use crate::rows::{Rows, mix};
 use crate::search::Job;
 use crate::series::Series;
@@ -18,18 +20,21 @@ pub struct Table<'a> {
     pub scan: Scan<'a>,
     /// The columns that have a value in some row.
     pub columns: Vec<Series>,
+    pub focus: Focus,
 }
 
 impl<'a> Table<'a> {
     /// The table of the point's own variables.
     pub fn new(job: Job<'a>, rows: &'a Rows) -> Table<'a> {
+        let focus = Focus::new(job.point, &rows.batch);
         let columns = job.point.scope.vars().zip(&rows.batch.columns);
         let columns = columns
             .filter(|(var, column)| {
                 column.missing.len() < rows.len() && !matches!(var.sort, Sort::Array(_))
             })
+            .filter(|(var, _)| focus.shows(*var))
             .map(|(var, column)| Series::new(var.into(), column));
-        Table { job, rows, scan: Scan::new(&rows.batch), columns: columns.collect() }
+        Table { job, rows, scan: Scan::new(&rows.batch), columns: columns.collect(), focus }
     }
 
     /// Adds a column for `term`, unless it has one or never has a value.
@@ -44,8 +49,7 @@ impl<'a> Table<'a> {
 
     /// Whether it makes sense to put two columns in one fact.
     pub fn related(&self, a: &Series, b: &Series) -> bool {
-        let group = |series: &Series| self.job.point.details(series.term.as_var()?).group;
-        group(a).zip(group(b)).is_none_or(|(a, b)| a == b)
+        Nature::of(self.job.point, &a.term).goes_with(Nature::of(self.job.point, &b.term))
     }
 
     /// Whether no row breaks `formula`.

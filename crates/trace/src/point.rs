@@ -24,6 +24,8 @@ pub struct Point {
     pub parents: Vec<Parent>,
     /// What the declarations state outright, such as bounds: true, and no news.
     pub given: Vec<Formula>,
+    /// The conditions under which the user wants facts to be sought.
+    pub conditions: Vec<Formula>,
 }
 
 /// The kinds of place.

@@ -184,7 +184,6 @@ fn damage_is_located_and_what_came_before_is_kept() {
             "t:14: expected an empty line in a sample of `p:::POINT`, found \"w\"",
         ),
         ("q:::POINT|", "t:10: the point `q:::POINT` is not declared; is a .decls file missing?"),
-        ("ppt p:::POINT||", "t:11: `p:::POINT` was declared before, with other variables"),
     ] {
         let (seen, damage) = read(&format!("{}|{rest}", one("int", "1")));
         assert_eq!((&seen.rows("p:::POINT")[..], &damage[..]), ("1", message));
@@ -233,6 +232,15 @@ fn conditions_are_read_without_a_compiler() {
         "name.toString != \"x\"",
     ];
     assert_eq!(found, wanted);
-    let unused = conditions.unused(&[exit]).into_iter().map(|note| note.position.unwrap().line);
+    let unused = conditions.unused().into_iter().map(|note| note.position.unwrap().line);
     assert_eq!(unused.collect::<Vec<_>>(), [15, 18]);
+}
+
+#[test]
+fn a_point_that_is_declared_again_is_matched_by_name() {
+    let (seen, damage) = read(
+        "DECLARE|p:::POINT|x|int|int|1|y|int|int|1||p:::POINT|x|1|1|y|2|1||\
+        DECLARE|p:::POINT|z|int|int|1|x|int|int|1||p:::POINT|z|3|1|x|4|1|",
+    );
+    assert_eq!((&seen.rows("p:::POINT")[..], &damage[..]), ("1 2; 4 -", ""));
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use invaria::samples::{self, Digest};
-use invaria::{Diagnostic, Options};
+use invaria::{CallOptions, Diagnostic, Options};
 
 use super::output::{Output, spare_inputs};
 use super::{Exit, Session};
@@ -24,6 +24,8 @@ pub struct Infer {
     why: Option<String>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    calls: CallOptions,
 }
 
 impl Infer {
@@ -31,7 +33,7 @@ impl Infer {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
         spare_inputs(self.options.program.save_trace.as_deref(), &self.inputs)?;
         spare_inputs(self.summary.as_deref(), &self.inputs)?;
-        let options = session.attach(self.options);
+        let options = session.attach(Options { calls: self.calls, ..self.options });
         let report = if let Some(formula) = &self.why {
             samples::why(formula, &self.inputs, &options)?
         } else if let Some(path) = &self.summary {

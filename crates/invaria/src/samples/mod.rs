@@ -1,6 +1,7 @@
 //! From samples to a report. A source is any function that fills a [`Sink`]: the readers of traces
 //! are one, and each recorder is another.
 
+pub(crate) mod daikon;
 mod profile;
 mod shard;
 mod why;
@@ -14,7 +15,6 @@ use invaria_mine::{Fact, Mined, Miner, Settings, Summary};
 use invaria_report::{self as report, Invariant, Report, Status, Variable};
 use invaria_trace::table::{self, Format};
 use invaria_trace::{Batch, Parent, Point, PointId, Reading, Sink, Source};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 pub use why::why;
 
@@ -30,6 +30,7 @@ pub fn read(
     match InputKind::of_all(inputs, options.input)? {
         InputKind::Csv => read_tables(inputs, Format::Delimited, options, sink),
         InputKind::Jsonl => read_tables(inputs, Format::JsonLines, options, sink),
+        InputKind::Daikon => daikon::read(inputs, &options.calls, sink),
         kind => Err(Diagnostic::file(&inputs[0], format!("expected a trace, not {kind} input"))),
     }
 }
@@ -92,7 +93,9 @@ impl Digest {
         let settings = options.mining.settings();
         let mut miner = Miner::new(settings.clone(), options.deadline.clone());
         let reading = source(&mut miner);
-        Ok(Digest { settings, points: miner.into_summaries(), reading: reading? })
+        let mut points = miner.into_summaries();
+        points.sort_by_cached_key(|summary| daikon::rank(&summary.point().name));
+        Ok(Digest { settings, points, reading: reading? })
     }
 
     /// Digests the traces `inputs`.
@@ -115,11 +118,8 @@ impl Digest {
 
     /// What holds at each point.
     fn mine(&self, options: &Options) -> Vec<Mined> {
-        let finish = |summary: &Summary| {
-            options.progress.tell(&format!("searching at {}", summary.point().name));
-            summary.finish(&self.settings, &[], &options.deadline)
-        };
-        self.points.par_iter().map(finish).collect()
+        let tell = |point: &Point| options.progress.tell(&format!("searching at {}", point.name));
+        invaria_mine::finish_all(&self.points, &self.settings, &options.deadline, tell)
     }
 }
 

@@ -97,7 +97,9 @@ fn is_enumeration(own: &Series) -> bool {
 fn given(whole: &View) -> impl Iterator<Item = Formula> {
     let job = whole.table.job;
     let parsed = job.settings.conditions.iter().filter_map(|text| job.point.scope.parse(text).ok());
-    parsed.filter(|formula| formula.sort() == Sort::Bool)
+    parsed
+        .filter(|formula| formula.sort() == Sort::Bool)
+        .chain(job.point.conditions.iter().cloned())
 }
 
 /// The cases of a flag or an enumeration; or a special value and the others.

@@ -65,8 +65,12 @@ fn restrict<'a>(whole: &'a View, rows: Vec<u32>) -> View<'a> {
         |own: &&Series| rows.iter().all(|&row| own.codes[row as usize] != Series::MISSING);
     let partial =
         whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
-    let columns: Vec<_> =
-        whole.varying().chain(partial.filter(has_values).map(|own| (own, true))).collect();
+    let columns: Vec<_> = whole
+        .varying()
+        .map(|(own, _)| own)
+        .chain(partial.filter(has_values))
+        .map(|own| (own, true))
+        .collect();
     View { conditional: true, ..View::new(whole.table, rows, columns) }
 }
 

@@ -8,12 +8,14 @@ use crate::view::View;
 pub fn propose(view: &View, found: &mut Proposals) {
     // A repeated row shows less than a new one: only each doubling counts.
     let rows = view.len() as f64 + (view.samples() as f64 / view.len() as f64).log2();
-    for (at, own) in view.columns.iter().enumerate().filter(|&(at, _)| view.new[at]) {
+    let is_new = |at: usize| view.new[at] || view.new[view.leaders[at]];
+    for (at, own) in view.columns.iter().enumerate().filter(|&(at, _)| is_new(at)) {
         let leader = &view.columns[view.leaders[at]];
         if view.leaders[at] != at {
             let evidence = evidence::of_arrangement(&own.counts).max(rows * COIN);
             found.add(evidence, || leader.term.with(Op::Eq, &own.term));
         } else if let [level] = &own.levels[..]
+            && !matches!(own.sort, Sort::Sequence(_))
             && (own.sort != Sort::Pointer || own.floats.first() == Some(&0.0))
         {
             found.add(rows * COIN, || own.equals(level));

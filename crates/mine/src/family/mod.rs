@@ -7,10 +7,14 @@ mod disequality;
 mod equality;
 mod function;
 mod identity;
+mod limit;
 mod min_max;
 mod near;
 mod one_of;
+mod pointer;
 mod power;
+mod sequence;
+mod string;
 
 use std::str::FromStr;
 
@@ -59,7 +63,7 @@ families! {
     /// Small sets of values.
     OneOf "sets" [one_of::propose],
     /// Intervals, octagons and wider templates.
-    Inequality "inequalities" [bounds::propose],
+    Inequality "inequalities" [limit::propose, bounds::propose],
     /// `z <= max(x, y)` and `z >= min(x, y)`.
     MinMax "min-max" [min_max::propose],
     /// `x % 8 == 0` and `(x - y) % 2 == 0`.
@@ -68,6 +72,12 @@ families! {
     Disequality "disequalities" [disequality::propose],
     /// `A[i] == 2*B[i + 1] + i` and `A[i] == B[C[2*i + 1]]`, for every `i`.
     Array "arrays" [array::propose],
+    /// `p != null`.
+    Pointer "pointers" [pointer::propose],
+    /// Strings that start with, end with, contain or precede others.
+    String "strings" [string::propose],
+    /// Elements, order, membership, sums, and how one sequence is made from another.
+    Sequence "sequences" [sequence::propose],
     /// The facts of the other families under a condition.
     Conditional "conditionals" [],
 }

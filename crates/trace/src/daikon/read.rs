@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use invaria_base::{Diagnostic, Stop};
-use invaria_logic::{Sort, Value};
+use invaria_logic::{Scope, Sort, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::declaration::{Declaration, next_line};
@@ -38,6 +38,8 @@ pub struct Reader {
     ignores_groups: bool,
     values: Values,
     unmodified: Vec<u32>,
+    samples: u64,
+    warnings: Vec<Diagnostic>,
 }
 
 /// How the samples of one point are written.
@@ -45,6 +47,8 @@ struct Layout {
     name: String,
     /// Unless the point is left out.
     site: Option<SiteId>,
+    /// The variables of the site, as they were first declared.
+    scope: Scope,
     fields: Vec<Field>,
     /// The last sample. The constants in it never change.
     row: Vec<Option<Value>>,
@@ -60,6 +64,7 @@ struct Field {
     place: Option<u32>,
 }
 
+const MAX_WARNINGS: usize = 10;
 const NONCE: &[u8] = b"this_invocation_nonce";
 
 impl Reader {
@@ -82,6 +87,16 @@ impl Reader {
         Ok(())
     }
 
+    /// The number of samples so far.
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// What was passed over.
+    pub fn into_warnings(self) -> Vec<Diagnostic> {
+        self.warnings
+    }
+
     fn other_record(
         &mut self,
         line: &str,
@@ -100,10 +115,8 @@ impl Reader {
                 self.ignores_groups = next_line(source)?.as_deref() != Some("implicit");
             }
             ("ListImplementors", "") => while next_line(source)?.is_some() {},
-            ("ppt", name) => {
-                self.declare(Declaration::version_2(name, source)?, source, observer)?
-            }
-            ("DECLARE", "") => self.declare(Declaration::version_1(source)?, source, observer)?,
+            ("ppt", name) => self.declare(Declaration::version_2(name, source)?, source, observer),
+            ("DECLARE", "") => self.declare(Declaration::version_1(source)?, source, observer),
             _ if let Some(&layout) = self.named.get(unescape(line).as_bytes()) => {
                 self.sample(layout, source, observer)?;
             }
@@ -119,46 +132,58 @@ impl Reader {
         Ok(())
     }
 
-    fn declare(
-        &mut self,
-        point: Declaration,
-        source: &Source,
-        observer: &mut dyn Observer,
-    ) -> Result<(), Diagnostic> {
+    fn declare(&mut self, point: Declaration, source: &Source, observer: &mut dyn Observer) {
         let (site, places) = point.site(&self.variables, !self.ignores_groups);
-        let sampled =
-            point.variables.iter().zip(places).filter(|(own, _)| own.details.constant.is_none());
-        let mut fields: Vec<_> = sampled
-            .map(|(own, place)| Field {
-                name: own.name.clone(),
-                heading: format!("{}\n", own.spelled).into_bytes().into(),
-                sort: own.sort,
-                place,
-            })
-            .collect();
-        if let Some(&earlier) = self.named.get(point.name.as_bytes()) {
-            let same = |(a, b): (&Field, &Field)| (&a.name, a.sort) == (&b.name, b.sort);
-            let earlier = &self.layouts[earlier].fields;
-            if earlier.len() == fields.len() && earlier.iter().zip(&fields).all(same) {
-                return Ok(());
-            }
-            let message = format!("`{}` was declared before, with other variables", point.name);
-            return Err(source.error(message));
-        }
-        let row = site.point.details.iter().map(|details| details.constant.clone()).collect();
-        // A chosen exit needs the values of its entry.
-        let for_exit = site.point.kind == PointKind::Enter
-            && self.points.admit(&format!("{}:::EXIT", site.point.owner()), true);
-        let site =
-            (for_exit || self.points.admit(&point.name, true)).then(|| observer.declare(site));
-        if site.is_none() {
-            fields.iter_mut().for_each(|field| field.place = None);
+        let number = self.named.get(point.name.as_bytes()).copied().unwrap_or(self.layouts.len());
+        let is_repeat = number < self.layouts.len();
+        if !is_repeat {
+            // A chosen exit needs the values of its entry.
+            let for_exit = site.point.kind == PointKind::Enter
+                && self.points.admit(&format!("{}:::EXIT", site.point.owner()), true);
+            let scope = site.point.scope.clone();
+            let site =
+                (for_exit || self.points.admit(&point.name, true)).then(|| observer.declare(site));
+            self.layouts.push(Layout {
+                name: point.name.clone(),
+                site,
+                scope,
+                fields: Vec::new(),
+                row: Vec::new(),
+            });
         }
         for name in [&point.name, &point.spelled] {
-            self.named.insert(name.as_bytes().into(), self.layouts.len());
+            self.named.insert(name.as_bytes().into(), number);
         }
-        self.layouts.push(Layout { name: point.name, site, fields, row });
-        Ok(())
+
+        // Another run of a dynamically typed program may have seen other variables.
+        let layout = &mut self.layouts[number];
+        let known: FxHashMap<_, _> =
+            layout.scope.vars().map(|var| ((layout.scope.name(var), var.sort), var.id)).collect();
+        layout.row = vec![None; layout.scope.len()];
+        layout.fields.clear();
+        for (own, chosen) in point.variables.iter().zip(places) {
+            let is_wanted = chosen.is_some() && layout.site.is_some();
+            let place = known.get(&(&own.name[..], own.sort)).copied().filter(|_| is_wanted);
+            if is_wanted && place.is_none() && self.warnings.len() < MAX_WARNINGS {
+                self.warnings.push(source.error(format!(
+                    "`{}` is left out: the first declaration of `{}` has no such variable of this type",
+                    own.name, point.name
+                )));
+            }
+            match (&own.details.constant, place) {
+                (None, _) => {
+                    let heading = format!("{}\n", own.spelled).into_bytes().into();
+                    layout.fields.push(Field {
+                        name: own.name.clone(),
+                        heading,
+                        sort: own.sort,
+                        place,
+                    });
+                }
+                (constant, Some(place)) => layout.row[place as usize] = constant.clone(),
+                _ => {}
+            }
+        }
     }
 
     /// Reads what follows the name of a point.
@@ -168,7 +193,7 @@ impl Reader {
         source: &mut Source,
         observer: &mut dyn Observer,
     ) -> Result<(), Halt> {
-        let Layout { name, site, fields, row } = &mut self.layouts[layout];
+        let Layout { name, site, fields, row, .. } = &mut self.layouts[layout];
         let cut =
             |source: &Source| source.error(format!("the trace ends inside a sample of `{name}`"));
         let wrong = |source: &Source, wanted: String, found: String| {
@@ -227,6 +252,7 @@ impl Reader {
                 row[place as usize] = value;
             }
         }
+        self.samples += 1;
         let Some(site) = *site else { return Ok(()) };
         observer
             .observe(Sample { site, call, values: row, unmodified: &self.unmodified })

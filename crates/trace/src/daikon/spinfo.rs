@@ -15,7 +15,10 @@ const MAX_BYTES: usize = 16 << 10;
 
 /// The conditions of some `.spinfo` files.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Conditions(Vec<Condition>);
+pub struct Conditions {
+    all: Vec<Condition>,
+    everywhere: bool,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 struct Condition {
@@ -23,6 +26,7 @@ struct Condition {
     point: String,
     pieces: Vec<Piece>,
     position: Position,
+    is_used: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +44,11 @@ struct Replacement {
 }
 
 impl Conditions {
+    /// None yet. They will be tried at the points that they name, or else `everywhere`.
+    pub fn new(everywhere: bool) -> Conditions {
+        Conditions { all: Vec::new(), everywhere }
+    }
+
     /// Adds the conditions in `source`.
     pub fn read(&mut self, source: &mut Source) -> Result<(), Diagnostic> {
         let patterns = Syntax::new();
@@ -65,19 +74,19 @@ impl Conditions {
         }
         for (point, text, line) in found {
             let pieces = patterns.pieces(&expanded(text, &replacements));
-            self.0.push(Condition {
-                point,
-                pieces,
-                position: Position::line(source.name().clone(), line),
-            });
+            let position = Position::line(source.name().clone(), line);
+            let point = if self.everywhere { String::new() } else { point };
+            self.all.push(Condition { point, pieces, position, is_used: false });
         }
         Ok(())
     }
 
     /// The conditions that are meant for `point`, and mean something there.
-    pub fn at(&self, point: &Point) -> Vec<Formula> {
+    pub fn at(&mut self, point: &Point) -> Vec<Formula> {
         let mut formulas = Vec::new();
-        for formula in self.0.iter().filter_map(|condition| condition.at(point)) {
+        for condition in &mut self.all {
+            let Some(formula) = condition.at(point) else { continue };
+            condition.is_used = true;
             if !formulas.contains(&formula) {
                 formulas.push(formula);
             }
@@ -85,9 +94,9 @@ impl Conditions {
         formulas
     }
 
-    /// A warning for each condition that means nothing at any of `points`.
-    pub fn unused(&self, points: &[&Point]) -> Vec<Diagnostic> {
-        let unused = self.0.iter().filter(|own| points.iter().all(|point| own.at(point).is_none()));
+    /// A warning for each condition that meant nothing at any point so far.
+    pub fn unused(&self) -> Vec<Diagnostic> {
+        let unused = self.all.iter().filter(|own| !own.is_used);
         let message = "this condition is left out: no point that it names has all its variables, \
                        or it is no plain expression";
         unused.map(|own| Diagnostic::at(own.position.clone(), message)).collect()

@@ -45,7 +45,10 @@ impl Values {
         let spelled = || str::from_utf8(text).map_err(|_| Malformed);
         Ok(Some(match sort {
             Sort::Sequence(_) | Sort::Array(_) if text == b"null" => return Ok(None),
-            Sort::Sequence(element) | Sort::Array(element) => self.sequence(text, element)?,
+            Sort::Sequence(element) | Sort::Array(element) => match self.sequence(text, element)? {
+                Value::Unknown => return Ok(None),
+                sequence => sequence,
+            },
             Sort::String if text == b"null" => Value::Null,
             Sort::String => self.string(text),
             Sort::Real => spelled()?.parse::<f64>().map_err(|_| Malformed)?.into(),
@@ -100,7 +103,10 @@ impl Values {
             items.push(if sort == Sort::Pointer && item == 0.into() { Value::Null } else { item });
             rest = rest[previous.len()..].trim_ascii_start();
         }
-        let value = Value::Sequence(items.drain(..).collect());
+        let is_unknown = !items.is_empty() && items.iter().all(|item| *item == Value::Unknown);
+        let value =
+            if is_unknown { Value::Unknown } else { Value::Sequence(items.drain(..).collect()) };
+        items.clear();
         self.items = items;
         Ok(self.remember(element as usize, text, value))
     }

@@ -1,0 +1,48 @@
+//! The entries of calls that never returned. They are no evidence for a precondition, but those
+//! that break one show what it guards against.
+
+use invaria_logic::{Formula, Scope};
+use invaria_trace::Batch;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::rows::Rows;
+use crate::{Scan, Truth};
+
+/// The most distinct entries that are kept.
+const MAX_ROWS: u32 = 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unreturned {
+    calls: u64,
+    pub rows: Rows,
+}
+
+impl Unreturned {
+    pub fn of(scope: &Scope, batch: &Batch) -> Unreturned {
+        Unreturned { calls: batch.rows as u64, rows: Rows::of(scope, batch) }
+    }
+
+    pub fn merge(&mut self, other: &Unreturned) {
+        self.calls += other.calls;
+        self.rows.append(&other.rows);
+        let all = self.rows.distinct();
+        self.rows = all.select(&Vec::from_iter(0..MAX_ROWS.min(all.len() as u32)));
+    }
+
+    /// Says how many calls there were, if any, and which of `facts` they break.
+    pub fn note(&self, scope: &Scope, facts: &[Formula]) -> Option<String> {
+        let scan = Scan::new(&self.rows.batch);
+        let broken = facts.iter().filter(|fact| scan.truth(fact).contains(&Truth::False));
+        let broken = broken.map(|fact| format!("`{}`", scope.text(fact))).unique().join(", ");
+        let (calls, verb) = match self.calls {
+            0 => return None,
+            1 => ("1 call".into(), "it breaks"),
+            count => (format!("{count} calls"), "some break"),
+        };
+        Some(match broken.is_empty() {
+            true => format!("{calls} did not return"),
+            false => format!("{calls} did not return; {verb} {broken}"),
+        })
+    }
+}
