@@ -3,6 +3,7 @@
 mod check;
 mod data;
 pub mod diff;
+pub mod dig;
 pub mod json;
 mod lines;
 pub mod text;

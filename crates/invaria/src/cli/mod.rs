@@ -1,5 +1,6 @@
 //! The command line: one module per command, over the library.
 
+mod dig;
 mod guard;
 mod infer;
 mod lsting;
@@ -51,6 +52,8 @@ enum Command {
     Record(record::Record),
     /// Read a model from standard input, with StInG's options and output
     Lsting(lsting::Lsting),
+    /// Take DIG's flags, and print DIG's format
+    Dig(dig::Dig),
 }
 
 impl Command {
@@ -59,6 +62,7 @@ impl Command {
             Command::Infer(command) => command.run(session),
             Command::Verify(command) => command.run(session),
             Command::Check(command) => command.run(session),
+            Command::Dig(command) => command.run(session),
             Command::Diff(command) => command.run(session),
             Command::Merge(command) => command.run(session),
             Command::WeakSpots(command) => command.run(session),
@@ -109,6 +113,9 @@ fn arguments() -> Vec<OsString> {
     };
     if arguments.get(1).is_some_and(|first| !first.to_str().is_some_and(is_command)) {
         arguments.insert(1, "infer".into());
+    }
+    if arguments.get(1).is_some_and(|first| first == "dig") {
+        dig::double_dashes(&mut arguments[2..]);
     }
     arguments
 }

@@ -42,13 +42,19 @@ pub struct Baseline {
     rejections: Option<PathBuf>,
 }
 
+/// Every fact of a report, with no excuses.
+impl From<Report> for Baseline {
+    fn from(report: Report) -> Baseline {
+        Baseline { report, written: None, rejections: None }
+    }
+}
+
 impl Baseline {
     /// Reads a JSON report or a text file of facts, and the facts that were rejected from it.
     pub fn load(path: &Path, options: &GuardOptions) -> Result<Baseline, Diagnostic> {
         let text = read_text(path)?;
-        let mut baseline = if text.trim_start().starts_with('{') {
-            let report = json::read(&text, path)?;
-            Baseline { report, written: None, rejections: None }
+        let mut baseline: Baseline = if text.trim_start().starts_with('{') {
+            json::read(&text, path)?.into()
         } else {
             Baseline::written(path, facts_file::entries(&text))
         };

@@ -1,5 +1,6 @@
 //! The built program, run as users run it. One binary holds these tests, so that it links once.
 
+mod dig;
 mod guard;
 mod random_c;
 mod tables;

@@ -30,6 +30,7 @@ impl Cell<'_> {
         }
     }
 
+    #[inline]
     pub fn text(&self) -> Cow<'_, str> {
         match self {
             Cell::Bare(text) | Cell::String(text) => Cow::Borrowed(text),
@@ -149,8 +150,8 @@ pub fn resembles_number(text: &str) -> bool {
 }
 
 pub fn truth(text: &str) -> Option<Value> {
-    let is = |word| text.eq_ignore_ascii_case(word);
-    (is("true") || is("false")).then(|| is("true").into())
+    let truth = text.eq_ignore_ascii_case("true");
+    (truth || text.eq_ignore_ascii_case("false")).then_some(Value::Bool(truth))
 }
 
 /// Whether `text` says that there is no value, in a column that is not one of text.

@@ -20,8 +20,11 @@ pub struct Field {
 }
 
 impl Field {
+    #[inline]
     pub fn text<'r>(&self, record: &'r str) -> Cow<'r, str> {
-        let text = record[self.start..self.end].trim();
+        let text = &record[self.start..self.end];
+        let is_trim = matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']);
+        let text = if is_trim { text } else { text.trim() };
         if self.quoted && text.contains('"') {
             text.replace("\"\"", "\"").into()
         } else {
@@ -29,6 +32,7 @@ impl Field {
         }
     }
 
+    #[inline]
     pub fn cell<'r>(&self, record: &'r str) -> Option<Cell<'r>> {
         Some(self.text(record)).filter(|text| !text.is_empty()).map(Cell::Bare)
     }

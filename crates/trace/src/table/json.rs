@@ -201,6 +201,10 @@ impl<'t> Scanner<'t> {
     /// The list here, by its name; or, if it holds objects, one list for each of their fields.
     fn lists(&mut self, path: &mut String) -> Scanned<Vec<(String, List)>> {
         let mut lists = vec![(path.clone(), List::default())];
+        if let Some(items) = self.words() {
+            lists[0].1.items = items;
+            return Ok(lists);
+        }
         let (mut rows, mut widths) = (0, Vec::new());
         self.items(b']', |this| {
             let (is_row, before) = (this.peek() == Some(b'['), lists[0].1.items.len());
@@ -225,6 +229,24 @@ impl<'t> Scanner<'t> {
         Ok(lists)
     }
 
+    /// The list here, if it holds only small integers, as most do.
+    fn words(&mut self) -> Option<Vec<Value>> {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at + 1);
+        let mut items = Vec::with_capacity(16);
+        loop {
+            let (word, length) = cell::leading_word(&bytes[at..])?;
+            items.push(word.into());
+            at += length + 1;
+            match bytes.get(at - 1)? {
+                b',' => at += usize::from(bytes.get(at) == Some(&b' ')),
+                b']' => break,
+                _ => return None,
+            }
+        }
+        self.at = at;
+        Some(items)
+    }
+
     fn element(&mut self, path: &mut String, lists: &mut Vec<(String, List)>) -> Scanned {
         let value = match self.peek() {
             Some(b'[') => return self.items(b']', |this| this.element(path, lists)),
@@ -239,7 +261,9 @@ impl<'t> Scanner<'t> {
                 (_, text) => cell::plain_number(text).or(cell::truth(text)).unwrap_or(Value::Null),
             },
         };
-        let known = lists.iter().position(|(name, _)| name == path);
+        // Paths extend that of the first list, so one that is as long is the same.
+        let is_first = path.len() == lists[0].0.len();
+        let known = if is_first { Some(0) } else { lists.iter().position(|(name, _)| name == path) };
         if known.is_none() && lists.len() > super::builder::MAX_COLUMNS {
             return Err("a list has too many different keys");
         }

@@ -184,6 +184,5 @@ impl<'a> Reader<'a> {
 
 /// Whether `line` is a comment, or the fence of a block of code that was copied with the table.
 fn is_comment(line: &str) -> bool {
-    let line = line.trim_start();
-    line.strip_prefix('"').unwrap_or(line).starts_with('#') || line.starts_with("```")
+    matches!(line.trim_ascii_start().as_bytes(), [b'#', ..] | [b'"', b'#', ..] | [b'`', b'`', b'`', ..])
 }
