@@ -79,7 +79,8 @@ struct Python<'a>(&'a Scope);
 
 impl Python<'_> {
     fn line(&self, formula: &Formula) -> Option<Line> {
-        let mut atoms = Atoms::from_iter(self.0.vars().sorted_by_key(|&var| self.0.name(var)).map(Term::from));
+        let mut atoms =
+            Atoms::from_iter(self.0.vars().sorted_by_key(|&var| self.0.name(var)).map(Term::from));
         let line =
             |shape, text, poly: &Poly, bound| Line { shape, text, degree: poly.degree(), bound };
         let Constraint { poly, sign } = match formula.as_app() {
@@ -197,7 +198,8 @@ impl Python<'_> {
 
 /// The terms of `poly`, each as its powers and its coefficient: in lexical order.
 fn ordered(poly: &Poly) -> impl Iterator<Item = (Vec<(u32, u32)>, &Rat)> {
-    let terms = poly.terms().iter().map(|(own, factor)| (own.powers().sorted().collect_vec(), factor));
+    let terms =
+        poly.terms().iter().map(|(own, factor)| (own.powers().sorted().collect_vec(), factor));
     terms.sorted_by_cached_key(|(powers, _)| {
         Reverse(powers.iter().map(|&(atom, exponent)| (Reverse(atom), exponent)).collect_vec())
     })

@@ -179,10 +179,13 @@ impl Dig {
         }
         // A program with vtrace calls asks about those places only.
         let is_marked = |name: &str| name.starts_with("vtrace");
-        if options.input == Some(InputKind::C) && report.points.iter().any(|own| is_marked(&own.name)) {
+        if options.input == Some(InputKind::C)
+            && report.points.iter().any(|own| is_marked(&own.name))
+        {
             report.points.retain(|own| is_marked(&own.name));
         }
-        let depths = report.points.iter().flat_map(|point| &point.invariants).filter_map(|fact| fact.depth);
+        let depths =
+            report.points.iter().flat_map(|point| &point.invariants).filter_map(|fact| fact.depth);
         if let Some(depth) = depths.min().filter(|&depth| Some(depth) < self.se_maxdepth) {
             let why = format!("some facts are not proved, and were checked only to depth {depth}");
             return Err(Diagnostic::new(format!("-se_maxdepth cannot be met: {why}")));
@@ -226,8 +229,14 @@ impl Dig {
     }
 
     fn options(&self) -> Result<Options, Diagnostic> {
-        let Unsupported { writesstates, readsstates, benchmark_times, benchmark_dir, nrandinps, inp_max_v } =
-            &self.unsupported;
+        let Unsupported {
+            writesstates,
+            readsstates,
+            benchmark_times,
+            benchmark_dir,
+            nrandinps,
+            inp_max_v,
+        } = &self.unsupported;
         let input = InputKind::of(&self.inputs).unwrap_or(InputKind::Csv);
         if input == InputKind::C && self.noss && (nrandinps.is_some() || inp_max_v.is_some()) {
             return Err(Diagnostic::new(
@@ -261,7 +270,11 @@ impl Dig {
         };
         Ok(Options {
             input: Some(input),
-            program: ProgramOptions { no_check: self.noss, save_trace: self.writevtraces.clone(), ..ProgramOptions::default() },
+            program: ProgramOptions {
+                no_check: self.noss,
+                save_trace: self.writevtraces.clone(),
+                ..ProgramOptions::default()
+            },
             seed: self
                 .seed
                 .map_or(0, |seed| if seed.fract() == 0.0 { seed as u64 } else { seed.to_bits() }),

@@ -24,7 +24,10 @@ fn the_kinds_come_in_digs_order_and_spelling() {
     let (code, out) = run(&workspace, &format!("dig trace.txt {flags} -writeresults r"));
     assert_eq!((code, out.as_str()), (0, expected));
     let results = std::fs::read_to_string(workspace.path("r")).unwrap();
-    assert!(results.starts_with("vtrace1 ; 2*x**2 - 23*x - y - 1009899 == 0 2; k <= 33 1; "), "{results}");
+    assert!(
+        results.starts_with("vtrace1 ; 2*x**2 - 23*x - y - 1009899 == 0 2; k <= 33 1; "),
+        "{results}"
+    );
 }
 
 #[test]
@@ -53,7 +56,8 @@ fn a_flag_that_is_not_supported_is_an_error() {
 
 #[test]
 fn an_array_relation_is_a_lambda() {
-    let trace = "v; array A; array B; array C\nv; [37,11,52,29]; [11,29,37,-4,52]; [9,2,7,0,8,4,6,1]\n";
+    let trace =
+        "v; array A; array B; array C\nv; [37,11,52,29]; [11,29,37,-4,52]; [9,2,7,0,8,4,6,1]\n";
     let expected = "v (1 invs):\n1. lambda A,B,C,i1: A[i1] == B[C[2*i1 + 1]]\n";
     assert_eq!(run(&Workspace::with(&[("t.csv", trace)]), "dig t.csv"), (0, expected.into()));
 }

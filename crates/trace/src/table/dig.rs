@@ -101,7 +101,10 @@ pub fn read(reader: &mut Reader, source: &mut Source, layout: Layout) -> Result<
     while let Some((line, record)) = reader.line(source)? {
         let name = layout.split(record, &mut fields);
         let is_blank = || name.is_empty() && fields.iter().all(|field| field.is_empty(record));
-        if line < layout.start || is_comment(&name) || is_blank() {
+        if is_comment(&name) || is_blank() {
+            continue;
+        } else if line < layout.start {
+            reader.log.doubt(line, "this stands above the first header, and is taken as a title");
             continue;
         }
         let may_be_header = fields.iter().all(|field| field.word.is_none());

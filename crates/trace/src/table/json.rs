@@ -263,7 +263,8 @@ impl<'t> Scanner<'t> {
         };
         // Paths extend that of the first list, so one that is as long is the same.
         let is_first = path.len() == lists[0].0.len();
-        let known = if is_first { Some(0) } else { lists.iter().position(|(name, _)| name == path) };
+        let known =
+            if is_first { Some(0) } else { lists.iter().position(|(name, _)| name == path) };
         if known.is_none() && lists.len() > super::builder::MAX_COLUMNS {
             return Err("a list has too many different keys");
         }

@@ -184,5 +184,8 @@ impl<'a> Reader<'a> {
 
 /// Whether `line` is a comment, or the fence of a block of code that was copied with the table.
 fn is_comment(line: &str) -> bool {
-    matches!(line.trim_ascii_start().as_bytes(), [b'#', ..] | [b'"', b'#', ..] | [b'`', b'`', b'`', ..])
+    matches!(
+        line.trim_ascii_start().as_bytes(),
+        [b'#', ..] | [b'"', b'#', ..] | [b'`', b'`', b'`', ..]
+    )
 }
