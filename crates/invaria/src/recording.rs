@@ -59,9 +59,14 @@ pub struct RecordOptions {
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(0..=1 << 20))]
     pub max_elements: Option<usize>,
 
-    /// Watch the first N calls of each function, and ever fewer of the rest
+    /// Watch the first N calls of each function, and ever fewer of the rest [default: up to a
+    /// million, as their size allows]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<NonZeroU64>::from(1..=1 << 40))]
     pub sample: Option<NonZeroU64>,
+
+    /// Never sample, however hot a function is
+    #[arg(long, conflicts_with = "sample")]
+    pub every_call: bool,
 
     /// Let the contents of strings into the report and the trace
     #[arg(long)]
@@ -96,6 +101,7 @@ impl RecordOptions {
             depth: self.depth.unwrap_or(default.depth),
             max_elements: self.max_elements.unwrap_or(default.max_elements),
             sample: self.sample,
+            every_call: self.every_call,
             strings: self.strings,
             divert_output: self.divert_output,
             ..default

@@ -13,13 +13,17 @@ use invaria_trace::{Details, Link, Observer, Point, PointKind, Role, Sample, Sit
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::columns::{Column, MAX_COLUMNS, Mapping, Survey};
+use crate::mapping::Mapping;
+use crate::survey::{Column, MAX_COLUMNS, Survey};
 use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings};
 
 /// The samples of a function or a loop that are surveyed.
 const SURVEYED: usize = 8192;
 /// The values that may be held back, over all functions.
 const MAX_HELD: usize = 4 << 20;
+const SAMPLED: &str = "hot functions were sampled (see --sample and --every-call)";
+/// The functions that a note names, unless it is about sampling.
+const MAX_NAMED: usize = 3;
 const RECEIVERS: [&str; 2] = ["this", "self"];
 
 type Row = Vec<Option<Value>>;
@@ -58,7 +62,6 @@ pub struct Collector<'a> {
     unit_numbers: FxHashMap<(String, Option<u32>), usize>,
     classes: FxHashMap<String, Vec<Column>>,
     held: usize,
-    row: Row,
     /// For each limit that was met, in words, the functions that met it.
     limits: BTreeMap<String, Vec<String>>,
     recording: Recording,
@@ -76,7 +79,6 @@ impl<'a> Collector<'a> {
             unit_numbers: FxHashMap::default(),
             classes: FxHashMap::default(),
             held: 0,
-            row: Vec::new(),
             limits: BTreeMap::new(),
             recording: Recording::default(),
         }
@@ -88,9 +90,9 @@ impl<'a> Collector<'a> {
             Event::Function(id, function) => drop(self.functions.insert(id, function)),
             Event::Layout(id, layout) => self.add_route(id, layout),
             Event::Sampled(id) => {
-                let calls = self.settings.sample.map_or(0, u64::from);
+                
                 let name = self.functions.get(&id).map(|function| function.name.clone());
-                self.limit(format!("sampled after the first {calls} calls or iterations"), name);
+                self.limit(SAMPLED.into(), name);
             }
             Event::Note(note) if !self.recording.notes.contains(&note) => {
                 self.recording.notes.push(note)
@@ -111,7 +113,10 @@ impl<'a> Collector<'a> {
         for (limit, mut names) in self.limits {
             names.sort();
             names.dedup();
-            self.recording.notes.push(format!("{limit}: {}", names.join(", ")));
+            let named = if limit == SAMPLED { names.len() } else { MAX_NAMED.min(names.len()) };
+            let others = names.split_off(named).len();
+            let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+            self.recording.notes.push(format!("{limit}: {}{others}", names.join(", ")));
         }
         let positions = self
             .units
@@ -177,17 +182,18 @@ impl<'a> Collector<'a> {
 
     fn survey(&self, units: impl Iterator<Item = usize>) -> Survey {
         let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for unit in units {
-            for (layout, _, row) in &self.units[unit].held {
-                let place = self.routes[layout].layout.place;
-                rows.entry((&self.units[unit].function.name, place, layout))
-                    .or_default()
-                    .push(&row[..]);
+        for Unit { function, held, .. } in units.map(|unit| &self.units[unit]) {
+            let place = |layout| self.routes[layout].layout.place;
+            let throws = held.iter().filter(|(layout, ..)| place(layout) == Place::Throw);
+            let thrown: FxHashSet<_> = throws.map(|(_, call, _)| call).collect();
+            for (layout, call, row) in held {
+                let key = (thrown.contains(call), &function.name, place(layout), layout);
+                rows.entry(key).or_default().push(&row[..]);
             }
         }
         let mut survey = Survey::default();
-        for ((.., layout), rows) in rows {
-            survey.add(&self.routes[layout].layout.variables, &rows, self.settings);
+        for ((has_thrown, .., layout), rows) in rows {
+            survey.add(&self.routes[layout].layout.variables, &rows, has_thrown, self.settings);
         }
         survey
     }
@@ -222,7 +228,7 @@ impl<'a> Collector<'a> {
             format!("only the {MAX_COLUMNS} nearest variables are watched (see --omit-var)");
         self.limit(limit, (!is_whole).then(|| name.clone()));
         let limit = format!(
-            "only the size is watched of sequences that grew beyond {} elements (see --max-elements)",
+            "collections that grew beyond {} elements are not looked into (see --max-elements)",
             self.settings.max_elements
         );
         self.limit(limit, survey.too_long().next().map(|_| name));
@@ -312,11 +318,11 @@ impl<'a> Collector<'a> {
         if self.routes[&layout].target.is_none() {
             self.connect(unit, layout, true);
         }
-        let route = &self.routes[&layout];
-        let Some((site, mapping)) = &route.target else { return Ok(()) };
-        mapping.apply(values, &self.key, &mut self.row);
+        let route = self.routes.get_mut(&layout).expect("it has a unit");
+        let Some((site, mapping)) = &mut route.target else { return Ok(()) };
+        let values = mapping.apply(values, &self.key);
         let call = (!matches!(route.layout.place, Place::Loop(_))).then_some(call);
-        self.observer.observe(Sample { site: *site, call, values: &self.row, unmodified: &[] })
+        self.observer.observe(Sample { site: *site, call, values, unmodified: &[] })
     }
 }
 

@@ -4,16 +4,17 @@
 //! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
 
 mod collect;
-mod columns;
 mod java;
 mod log;
 #[cfg_attr(not(native_recorder), path = "native/elsewhere.rs")]
 mod native;
+mod mapping;
 mod perl;
 mod process;
 mod python;
 mod run;
 mod settings;
+mod survey;
 mod wire;
 
 pub use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};

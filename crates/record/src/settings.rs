@@ -23,6 +23,8 @@ pub struct Settings {
     pub max_elements: usize,
     /// The number of calls of a function after which it is watched ever more seldom.
     pub sample: Option<NonZeroU64>,
+    /// Whether to watch every call even of a function that is costly to watch.
+    pub every_call: bool,
     /// Whether the contents of strings may be kept.
     pub strings: bool,
     /// Whether to keep a run-time type that never varies, as a check against a report must.
@@ -39,6 +41,7 @@ impl Default for Settings {
             depth: 2,
             max_elements: 256,
             sample: None,
+            every_call: false,
             strings: false,
             all_types: false,
         }

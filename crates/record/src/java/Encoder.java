@@ -118,7 +118,8 @@ final class Encoder {
         }
     }
 
-    void sample(int function, int place, long call, Object[][] groups) {
+    /** Writes a sample, and gives its size. */
+    int sample(int function, int place, long call, Object[][] groups) {
         int count = 3;
         for (Object[] group : groups) {
             count += group == null ? 0 : group.length;
@@ -130,6 +131,7 @@ final class Encoder {
                 value(group[i], Recorder.depth);
             }
         }
+        return buffer.position();
     }
 
     private ByteBuffer tag(char tag, int size) {
@@ -238,7 +240,12 @@ final class Encoder {
                 nodes.add(node);
                 node = shape.fields[shape.link].get(node);
             }
-            integer(shape.link).elements(nodes.toArray(), ELEMENT);
+            integer(shape.link);
+            if (nodes.size() > Recorder.maxElements) {
+                tag('.', 0);
+            } else {
+                elements(nodes.toArray(), ELEMENT);
+            }
         }
     }
 

@@ -12,6 +12,9 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.security.CodeSource;
 import java.security.ProtectionDomain;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,6 +32,7 @@ public final class Recorder implements ClassFileTransformer {
     static final Set<String> WATCHED = ConcurrentHashMap.newKeySet();
 
     private static long sample;
+    private static long budget;
     private static String option;
     private static Instrumentation instrumentation;
     private static SocketChannel channel;
@@ -36,12 +40,11 @@ public final class Recorder implements ClassFileTransformer {
     private static DataInputStream in;
     private static final Object LOCK = new Object();
     private static final AtomicLong CALLS = new AtomicLong();
-    /** For each function and loop: its visits, and the next one that is due. */
-    private static final Map<Long, long[]> VISITS = new ConcurrentHashMap<>();
+    private static final Map<Long, Place> PLACES = new ConcurrentHashMap<>();
     private static final ThreadLocal<Strand> STRANDS = ThreadLocal.withInitial(Strand::new);
 
     /** An open call. One that is passed over has the number 0. */
-    private record Call(int function, long number, Object[] arguments, Call caller) {}
+    private record Call(Place place, long number, Object[] arguments, Call caller) {}
 
     private static final class Strand {
         final Encoder encoder = new Encoder();
@@ -61,6 +64,7 @@ public final class Recorder implements ClassFileTransformer {
         maxElements = Integer.parseInt(limits[1]);
         maxText = Integer.parseInt(limits[2]);
         sample = Long.parseLong(limits[3]);
+        budget = Long.parseLong(limits[4]);
         option = System.getenv("INVARIA_JAVA_OPTION");
         instrumentation = given;
         try {
@@ -73,6 +77,9 @@ public final class Recorder implements ClassFileTransformer {
         out = new FileOutputStream(socket);
         in = new DataInputStream(new FileInputStream(socket));
         tell("launch", System.getProperty("sun.java.command", ""));
+        // A class whose first use comes when the stack is full would be broken for good.
+        enter(new Object[] {"", 0.5, new ArrayList<>(List.of(0)), new HashMap<>()}, null, -1);
+        exit(null, null, -1, ENTRY);
         // A transformer that can retransform runs last, so a coverage agent sees the original class.
         given.addTransformer(new Recorder(), true);
     }
@@ -151,71 +158,92 @@ public final class Recorder implements ClassFileTransformer {
 
     public static void enter(Object[] arguments, Object[] shared, int function) {
         Strand strand = STRANDS.get();
-        long number = !strand.isBusy && isDue(function, ENTRY) ? CALLS.incrementAndGet() : 0;
-        strand.call = new Call(function, number, arguments, strand.call);
+        Place place = Place.of(function, ENTRY);
+        long number = !strand.isBusy && place.isDue() ? CALLS.incrementAndGet() : 0;
+        strand.call = new Call(place, number, arguments, strand.call);
         if (number != 0) {
-            send(strand, function, ENTRY, number, arguments, shared);
+            place.send(strand, ENTRY, number, arguments, shared);
         }
     }
 
-    public static void exit(Object result, Object[] shared, int function, int place) {
+    public static void exit(Object result, Object[] shared, int function, int code) {
         Strand strand = STRANDS.get();
         Call call = strand.call;
         // A constructor that fails before it has called its superclass's is never closed.
-        while (call != null && call.function != function) {
+        while (call != null && call.place.function != function) {
             call = call.caller;
         }
         if (call != null) {
             strand.call = call.caller;
             if (call.number != 0) {
-                Object last = place == THROW ? result.getClass().getName() : result;
-                send(strand, function, place, call.number, call.arguments, shared, new Object[] {last});
+                Object last = code == THROW ? result.getClass().getName() : result;
+                call.place.send(strand, code, call.number, call.arguments, shared, new Object[] {last});
             }
         }
     }
 
-    public static void loop(Object[] locals, int function, int place) {
+    public static void loop(Object[] locals, int function, int code) {
         Strand strand = STRANDS.get();
-        if (!strand.isBusy && isDue(function, place)) {
-            send(strand, function, place, 0, locals);
+        Place place = Place.of(function, code);
+        if (!strand.isBusy && place.isDue()) {
+            place.send(strand, code, 0, locals);
         }
     }
 
-    private static boolean isDue(int function, int place) {
-        if (sample == 0) {
+    /**
+     * A function or a loop, which is watched ever more seldom once it is hot. Threads may race on
+     * its counts, which only shifts the choice of calls.
+     */
+    private static final class Place {
+        int function;
+        long visits;
+        long due;
+        long cost;
+        long pace = sample;
+
+        static Place of(int function, int code) {
+            Place place = PLACES.computeIfAbsent(function + ((long) -code << 24), key -> new Place());
+            place.function = function;
+            return place;
+        }
+
+        boolean isDue() {
+            long visit = visits++;
+            if (pace == 0) {
+                if (cost < budget) {
+                    return true;
+                }
+                pace = visit / 2 + 1;
+            }
+            if (visit < due) {
+                return false;
+            }
+            if (visit >= pace) {
+                if (due == 0) {
+                    try {
+                        tell("sampled", function);
+                    } catch (IOException gone) {
+                        return false;
+                    }
+                }
+                due = visit + 1 + (visit * 2654435761L >>> 16) % Math.max(2 * visit / pace, 1);
+            }
             return true;
         }
-        // Threads may race on the counts, which only shifts the choice of calls.
-        long[] counts = VISITS.computeIfAbsent((long) function << 16 | -place, key -> new long[2]);
-        long visit = counts[0]++;
-        if (visit < counts[1]) {
-            return false;
-        }
-        if (visit >= sample) {
-            if (counts[1] == 0) {
-                try {
-                    tell("sampled", function);
-                } catch (IOException gone) {
-                    return false;
-                }
-            }
-            counts[1] = visit + 1 + (visit * 2654435761L >>> 16) % (2 * visit / sample);
-        }
-        return true;
-    }
 
-    /** Writes one sample at once, so that a crash loses none. */
-    private static void send(Strand strand, int function, int place, long call, Object[]... groups) {
-        strand.isBusy = true;
-        try {
-            strand.encoder.sample(function, place, call, groups);
-            synchronized (LOCK) {
-                strand.encoder.flush(out);
+        /** Writes one sample at once, so that a crash loses none. */
+        void send(Strand strand, int code, long call, Object[]... groups) {
+            strand.isBusy = true;
+            try {
+                cost += Math.max(strand.encoder.sample(function, code, call, groups) - 256, 8);
+                synchronized (LOCK) {
+                    strand.encoder.flush(out);
+                }
+            } catch (IOException | RuntimeException | LinkageError | VirtualMachineError lost) {
+                // Another thread changed a collection, the stack is full, or invaria has gone.
+            } finally {
+                strand.isBusy = false;
             }
-        } catch (IOException | RuntimeException | LinkageError | VirtualMachineError lost) {
-            // Another thread changed a collection, the stack is full, or invaria has gone.
-        } finally {
-            strand.isBusy = false;
         }
     }
 }

@@ -9,7 +9,7 @@ use B      ();
 use Config ();
 use Socket ();
 
-my ( $DEPTH, $MAX_ELEMENTS, $MAX_TEXT, $SAMPLE ) = split q{ }, $ENV{INVARIA_LIMITS};
+my ( $DEPTH, $MAX_ELEMENTS, $MAX_TEXT, $SAMPLE, $BUDGET ) = split q{ }, $ENV{INVARIA_LIMITS};
 my $ADDRESS = $ENV{INVARIA_CHANNEL} // return 1;
 my ( $ENTRY, $THROW, $FIRST_EXIT ) = ( 0, 1, 2 );
 
@@ -22,7 +22,7 @@ my $UNKNOWN    = q{.};
 my $NO_SIGNAL  = eval { Socket::MSG_NOSIGNAL() } // 0;
 my @LIBRARIES  = grep {length} @Config::Config{qw(privlib archlib vendorlib vendorarch sitelib sitearch scriptdir)};
 
-my ( $socket, $process, $calls, %subs, %shapes, %shape_counts, %links, %watched_packages );
+my ( $socket, $process, $calls, %subs, %shapes, %shape_counts, %links, %is_long, %watched_packages );
 
 # The wire format is that of Python's marshal.
 sub _text ($text) { utf8::encode($text); return pack 'aV/a', 'u', $text }
@@ -117,12 +117,13 @@ sub _read_object ( $object, $type, $id, $depth ) {
     my $link = $links{$type} //= ( grep { !tied $object->{$_} && ref $object->{$_} eq $type } @kept )[0];
     for my $index ( grep { $kept[$_] eq $link } 0 .. $#kept ) {
         my ( %seen, @nodes );
-        while ( ref $object eq $type && !$seen{ builtin::refaddr($object) }++ && @nodes <= $MAX_ELEMENTS ) {
+        while ( ref $object eq $type && !$seen{ builtin::refaddr($object) }++ && !$is_long{$type} ) {
             push @nodes, _read_reference( $object, $ELEMENT );
+            $is_long{$type} = @nodes > $MAX_ELEMENTS;
             last if builtin::reftype($object) ne 'HASH' || tied %{$object} || !exists $object->{$link};
             $object = $object->{$link};
         }
-        push @form, _integer($index), _tuple(@nodes);
+        push @form, _integer($index), $is_long{$type} ? $UNKNOWN : _tuple(@nodes);
     }
     return _tuple(@form);
 }
@@ -166,11 +167,13 @@ sub _describe ($name) {
 
 sub _is_due ($sub) {
     my $call = $sub->{calls}++;
+    return 1 if !$SAMPLE && $sub->{cost} < $BUDGET;
+    my $pace = $sub->{pace} //= $SAMPLE || 1 + int $call / 2;
     return 0 if $call < $sub->{due};
-    return 1 if $call < $SAMPLE;
+    return 1 if $call < $pace;
     _send( _tuple( _text('sampled'), $sub->{number} ) ) if !$sub->{due};
     use integer;
-    $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % ( 2 * $call / $SAMPLE );
+    $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % ( 2 * $call / $pace );
     return 1;
 }
 
@@ -182,7 +185,9 @@ sub _sample ( $call, $place, @rest ) {
         my $base = builtin::reftype($shared);
         push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
     }
-    return _send( _tuple( $sub->{number}, $place, $number, @values, @rest ) );
+    my $message = _tuple( $sub->{number}, $place, $number, @values, @rest );
+    $sub->{cost} += length $message > 264 ? length($message) - 256 : 8;
+    return _send($message);
 }
 
 sub _copy ($scalar) { return B::svref_2object($scalar)->FLAGS & B::SVs_GMG ? undef : \( my $copy = ${$scalar} ) }
@@ -224,7 +229,7 @@ sub sub {    ## no critic (ProhibitBuiltinHomonyms, RequireArgUnpacking)
         local $state{busy} = 1;
         my $error = 0 + $!;
         my $sub   = $subs{$target} //= _describe($target);
-        $call = _enter( $sub, \@_ ) if $sub && ( !$SAMPLE || _is_due($sub) );
+        $call = _enter( $sub, \@_ ) if $sub && _is_due($sub);
         $! = $error;    ## no critic (RequireLocalizedPunctuationVars)
     }
     return &{$target} if !$call;

@@ -59,7 +59,7 @@ def watched(code: CodeType, name: str) -> CodeType:
             if not channel.ask("selected", [name_of(inner, module) for inner in codes_in(code)]):
                 return code
         watched_modules.add(name)
-        channel.send(("source", path))
+        report("source", path)
         with open(path, "rb") as source:
             return rewrite(code, source.read(), module, own)
     except (OSError, SyntaxError, RecursionError, ValueError) as error:

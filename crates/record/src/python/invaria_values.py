@@ -13,7 +13,8 @@ from itertools import count
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
-DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, SELECTING = map(int, os.environ["INVARIA_LIMITS"].split())
+LIMITS = os.environ["INVARIA_LIMITS"].split()
+DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, BUDGET, SELECTING = map(int, LIMITS)
 ADDRESS = os.environ["INVARIA_CHANNEL"]
 ENTRY, THROW, FIRST_EXIT = 0, 1, 2
 # An object that is used as a dictionary has no end of shapes.
@@ -41,8 +42,7 @@ class Channel:
         self.socket: Socket | None = None
         self.is_asking = False
 
-    def send(self, message: tuple[object, ...]) -> Socket:
-        data = marshal.dumps(message, 2)
+    def send(self, data: bytes) -> Socket:
         with self.lock:
             if not self.socket:
                 self.socket = Socket(_socket.AF_UNIX)
@@ -57,7 +57,7 @@ class Channel:
                 raise OSError("a finaliser or a signal handler came between question and answer")
             self.is_asking = True
             try:
-                socket, answer = self.send(question), b""
+                socket, answer = self.send(marshal.dumps(question, 2)), b""
                 while len(answer) < 4 + int.from_bytes(answer[:4], "little"):
                     if not (part := socket.recv(1 << 16)):
                         raise OSError("invaria has gone")
@@ -175,6 +175,7 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
     shapes: dict[tuple[str, ...], tuple[int, list[str]]] = {(): shape("object", kind)}
     bare = shapes[()][0]
     link = None
+    is_long = False
 
     def fields_of(value: object) -> dict[str, Any]:
         fields: dict[str, Any] = dictionary(value)
@@ -188,7 +189,7 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
         return fields
 
     def reader(value: Any, depth: int) -> object:
-        nonlocal link
+        nonlocal link, is_long
         if depth in (0, -1):
             return bare, id(value)
         fields = fields_of(value)
@@ -208,10 +209,11 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
                 link = name
         if link in kept and depth > 0:
             nodes: dict[int, object] = {}
-            while type(value) is kind and id(value) not in nodes and len(nodes) <= MAX_ELEMENTS:
+            while type(value) is kind and id(value) not in nodes and not is_long:
                 nodes[id(value)] = reader(value, ELEMENT)
                 value = dict.get(fields_of(value), link)
-            return *form, kept.index(link), list(nodes.values())
+                is_long = len(nodes) > MAX_ELEMENTS
+            return *form, kept.index(link), ... if is_long else list(nodes.values())
         return tuple(form)
 
     return reader
@@ -222,18 +224,32 @@ class Place:
 
     def __init__(self, function: int) -> None:
         self.function = function
-        self.visits = self.due = 0
+        self.visits = self.due = self.cost = 0
+        self.pace = SAMPLE
 
     def is_due(self) -> bool:
         visit = self.visits
         self.visits += 1
+        if not self.pace:
+            if self.cost < BUDGET:
+                return True
+            self.pace = visit // 2 + 1
         if visit < self.due:
             return False
-        if visit >= SAMPLE:
+        if visit >= self.pace:
             if self.due == 0:
                 report("sampled", self.function)
-            self.due = visit + 1 + (visit * 2654435761 >> 16) % (2 * visit // SAMPLE)
+            self.due = visit + 1 + (visit * 2654435761 >> 16) % (2 * visit // self.pace)
         return True
+
+    def sample(self, place: int, call: int, values: Iterable[object], *rest: object) -> None:
+        try:
+            forms = [value if type(value) is int else read(value, DEPTH) for value in values]
+            data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
+            self.cost += max(len(data) - 256, 8)
+            channel.send(data)
+        except Exception:  # The stack or the memory is full, or invaria has gone.
+            pass
 
 
 class Function(Place):
@@ -254,16 +270,8 @@ call_numbers = count(1)
 
 def report(*message: object) -> None:
     try:
-        channel.send(message)
+        channel.send(marshal.dumps(message, 2))
     except OSError:
-        pass
-
-
-def sample(function: int, place: int, call: int, values: Iterable[object], *rest: object) -> None:
-    try:
-        forms = [value if type(value) is int else read(value, DEPTH) for value in values]
-        channel.send((function, place, call, *forms, *rest))
-    except Exception:  # The stack or the memory is full, or invaria has gone.
         pass
 
 
@@ -278,7 +286,7 @@ class Call:
     def __init__(self, number: int, arguments: tuple[object, ...]) -> None:
         function = self.function = functions.get(number, unknown)
         self.number = 0
-        if function.has_calls and (not SAMPLE or function.is_due()):
+        if function.has_calls and function.is_due():
             self.number = next(call_numbers)
             self.arguments = arguments
             self.exit = function.last_exit
@@ -288,7 +296,7 @@ class Call:
             if function.shared:
                 self.scope = sys._getframe(1).f_globals
                 arguments += self.shared()
-            sample(number, ENTRY, self.number, arguments)
+            function.sample(ENTRY, self.number, arguments)
 
     def shared(self) -> tuple[object, ...]:
         return tuple([self.scope.get(name, ...) for name in self.function.shared])
@@ -303,8 +311,8 @@ class Call:
 
     def loop(self, index: int, values: tuple[object, ...]) -> bool:
         function = self.function
-        if function is not unknown and (not SAMPLE or function.loops[index].is_due()):
-            sample(function.function, -1 - index, 0, values)
+        if function is not unknown and function.loops[index].is_due():
+            function.loops[index].sample(-1 - index, 0, values)
         return True
 
     def __exit__(self, kind: type | None, error: BaseException | None, _trace: object) -> None:
@@ -314,10 +322,10 @@ class Call:
                 values += self.shared()
             if kind:
                 name = describe(kind, "__qualname__")
-                sample(function.function, THROW, self.number, values, name)
+                function.sample(THROW, self.number, values, name)
             else:
                 values += (self.result if function.has_result else ...,)
-                sample(function.function, self.exit, self.number, values)
+                function.sample(self.exit, self.number, values)
             # A traceback keeps the frame, and the frame keeps this.
             self.arguments = ()
         self.result = None

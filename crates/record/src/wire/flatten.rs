@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::registry::{Kind, Shape};
 use super::{Field, Form, Registry, Routine};
-use crate::columns::{NULL_TYPE, SCALAR_TYPES, length_name, size_name};
+use crate::survey::{NULL_TYPE, SCALAR_TYPES, length_name, size_name};
 use crate::{FunctionId, Layout, LayoutId, Log, Place, Variable, is_secret};
 
 /// One connection's copy of the shapes, which needs no lock.
@@ -278,15 +278,18 @@ impl Flattener {
                     let below = self.step(path, Step::Field(shape.number, at), Some(shape));
                     self.value(below, field, Some(&shape.name), shapes);
                 }
-                if let &[Form::Int(link), Form::Tuple(ref nodes)] = chain
+                if let &[Form::Int(link), ref nodes] = chain
                     && (link as usize) < fields.len()
                     && owner != Some(&shape.name)
-                    && nodes.len() <= shapes.registry.log.settings.max_elements
+                    
                 {
                     let step = Step::Chain(shape.number, link as usize);
                     let below = self.step(path, step, Some(shape));
                     let link = Some(&*shape.fields[link as usize].name);
-                    self.sequence(below, &nodes.iter().collect::<Vec<_>>(), link, shapes);
+                    match nodes {
+                        Form::Tuple(nodes) => self.sequence(below, &Vec::from_iter(nodes), link, shapes),
+                        _ => self.set(below, Class::Reference, Value::Unknown),
+                    }
                 }
             }
             (kind, [Form::Int(size)]) => {

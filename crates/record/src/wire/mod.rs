@@ -37,6 +37,9 @@ pub use registry::{Field, Registry, Routine};
 
 /// The longest string that is sent. Of a longer one, only the length is.
 const MAX_TEXT: usize = 4096;
+/// What the samples of a function may cost before it counts as hot. A sample costs its bytes
+/// beyond 256, and at least 8: a million small calls fit, or a thousand with large collections.
+const BUDGET: i64 = 16 << 20;
 /// Samples are left to gather for this long, since waking the reader for each would cost the
 /// program more than writing it does.
 const PAUSE: Duration = Duration::from_micros(300);
@@ -58,10 +61,11 @@ impl Server {
     pub fn open(folder: &Path, command: &mut Command, settings: &Settings) -> io::Result<Server> {
         let address = folder.join("channel");
         let Settings { depth, max_elements, sample, points, .. } = settings;
+        let budget = if settings.every_call { i64::MAX } else { BUDGET };
         let (sample, selects) = (sample.map_or(0, u64::from), u8::from(!points.select.is_empty()));
         command.env("INVARIA_CHANNEL", &address);
         command
-            .env("INVARIA_LIMITS", format!("{depth} {max_elements} {MAX_TEXT} {sample} {selects}"));
+            .env("INVARIA_LIMITS", format!("{depth} {max_elements} {MAX_TEXT} {sample} {budget} {selects}"));
         Ok(Server { listener: UnixListener::bind(&address)?, address, is_closing: false.into() })
     }
 

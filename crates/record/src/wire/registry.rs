@@ -41,7 +41,7 @@ pub struct Routine {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// The identity; then, unless it is too deep, the fields; then, if it is a node, the number
-    /// of the field that leads on, and all the nodes from here.
+    /// of the field that leads on, and all the nodes from here unless they are too many.
     Object,
     /// The identity; then, unless it is too deep, the size; then, unless that is too great,
     /// the elements.

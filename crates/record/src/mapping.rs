@@ -1,0 +1,135 @@
+//! Turns the values of a sample into those of its point's columns, and masks private text.
+//!
+//! A masked string becomes an identity, under a key that is drawn anew for each run, and a length.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use invaria_logic::{Element, Sort, Value};
+
+use crate::survey::{Column, is_masked, length_name, size_name};
+use crate::{Settings, Variable};
+
+/// A way to get a column's value from the variable of this number.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Same(usize),
+    /// As a value of the column's sort.
+    Converted(usize),
+    Length(usize),
+    /// The empty sequence, if that variable is null or empty.
+    Empty(usize),
+}
+
+/// How the samples of one layout fill the columns of their point.
+pub struct Mapping {
+    columns: Vec<(Sort, Vec<Source>)>,
+    row: Vec<Option<Value>>,
+}
+
+impl Mapping {
+    pub fn new(variables: &[Variable], columns: &[Column], settings: &Settings) -> Mapping {
+        let sources = |column: &Column| {
+            let source = |(at, variable): (usize, &Variable)| {
+                let Variable { name, sort, .. } = variable;
+                let is_sequence = sort.element().is_some();
+                if *name == column.name {
+                    // Text is never the same as its column when it is masked, and the elements of
+                    // a sequence may be of several classes.
+                    let is_mixed = matches!(
+                        sort,
+                        Sort::Sequence(Element::Pointer | Element::Real | Element::Int)
+                    );
+                    let is_same =
+                        *sort == column.sort && !is_mixed && !is_masked(variable, settings);
+                    let is_hidden = is_masked(variable, settings)
+                        && column.sort.element().unwrap_or(column.sort) != Sort::Pointer;
+                    (!is_hidden).then_some(if is_same {
+                        Source::Same(at)
+                    } else {
+                        Source::Converted(at)
+                    })
+                } else if column.name
+                    == if is_sequence { size_name(name) } else { length_name(name) }
+                {
+                    Some(Source::Length(at))
+                } else {
+                    let is_chain = column.name.starts_with("chain(")
+                        && column.name.contains(&format!("({name}:"));
+                    let is_field = is_sequence
+                        && column.sort.element().is_some()
+                        && column.name.contains(name);
+                    (is_chain || is_field).then_some(Source::Empty(at))
+                }
+            };
+            (column.sort, variables.iter().enumerate().filter_map(source).collect())
+        };
+        Mapping { columns: columns.iter().map(sources).collect(), row: vec![None; columns.len()] }
+    }
+
+    pub fn apply(&mut self, values: &[Option<Value>], key: &RandomState) -> &[Option<Value>] {
+        let get = |sort: Sort, source: Source| match source {
+            Source::Same(at) => {
+                values[at].clone().filter(|value| sort == Sort::Pointer || *value != Value::Null)
+            }
+            Source::Converted(at) => convert(values[at].as_ref()?, sort, key),
+            Source::Length(at) => match values[at].as_ref()? {
+                Value::Text(text) => Some((text.chars().count() as i64).into()),
+                Value::Sequence(items) => Some((items.len() as i64).into()),
+                _ => None,
+            },
+            Source::Empty(at) => match values[at].as_ref()? {
+                Value::Null => Some(Value::Sequence(Arc::default())),
+                empty @ Value::Sequence(items) if items.is_empty() => Some(empty.clone()),
+                _ => None,
+            },
+        };
+        for ((sort, sources), last) in self.columns.iter().zip(&mut self.row) {
+            let value = sources.iter().find_map(|&source| get(*sort, source));
+            // A sequence that has not changed is shared, which saves the miner time and memory.
+            if value != *last {
+                *last = value.filter(|value| *value != Value::Unknown);
+            }
+        }
+        &self.row
+    }
+}
+
+/// `value` as one of `sort`, if there is such a one.
+fn convert(value: &Value, sort: Sort, key: &RandomState) -> Option<Value> {
+    let is_plain = |value: &Value, sort| {
+        matches!(
+            (value, sort),
+            (Value::Unknown, _)
+                | (Value::Int(_), Sort::Int | Sort::Pointer)
+                | (Value::Float(_), Sort::Real)
+                | (Value::Null, Sort::Pointer)
+        )
+    };
+    Some(match (value, sort) {
+        (Value::Sequence(items), _) => {
+            let sort = sort.element()?;
+            if items
+                .iter()
+                .all(|item| is_plain(item, sort) && (sort != Sort::Pointer || *item != 0.into()))
+            {
+                return Some(value.clone());
+            }
+            Value::Sequence(
+                items.iter().map(|item| convert(item, sort, key)).collect::<Option<_>>()?,
+            )
+        }
+        // As an identity, the number 0 must not pass for null.
+        (Value::Int(number), Sort::Pointer) if number.is_zero() => identity(value, key),
+        _ if is_plain(value, sort) => value.clone(),
+        (_, Sort::Pointer) => identity(value, key),
+        (Value::Bool(truth), Sort::Int) => i64::from(*truth).into(),
+        (Value::Bool(truth), Sort::Real) => f64::from(*truth).into(),
+        (Value::Int(number), Sort::Real) => number.to_f64().into(),
+        _ => return None,
+    })
+}
+
+fn identity(value: &Value, key: &RandomState) -> Value {
+    ((key.hash_one(value) >> 2) as i64 + 1).into()
+}
