@@ -20,6 +20,7 @@ use invaria_trace::daikon::Writer;
 use invaria_trace::{Calls, Observer, Patterns, Reading, Sample, Sink, Site, SiteId};
 use regex::Regex;
 
+use crate::guard::{Baseline, check_samples};
 use crate::samples::Digest;
 use crate::{Options, Progress, Report};
 
@@ -129,6 +130,18 @@ pub fn record(
     let analyse =
         |options: &Options, source: Source<'_>| Ok(Digest::of(options, source)?.report(options));
     run(command, what, what.settings(), options, analyse)
+}
+
+/// Runs `command`, and finds the calls that break the facts of `baseline`.
+pub fn check(
+    command: Command,
+    baseline: &Baseline,
+    what: &RecordOptions,
+    options: &Options,
+) -> Result<Recorded, Diagnostic> {
+    let points = baseline.report.points.iter().map(|point| (point.name.clone(), point.scope()));
+    let settings = Settings { expected: points.collect(), ..what.settings() };
+    run(command, what, settings, options, |options, source| check_samples(baseline, options, source))
 }
 
 type Source<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<Reading, Diagnostic> + 'a>;

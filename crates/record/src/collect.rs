@@ -180,7 +180,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn survey(&self, units: impl Iterator<Item = usize>) -> Survey {
+    /// Surveys what `units` hold, for the points of `owner` that are loops, or that are not.
+    fn survey(&self, units: impl Iterator<Item = usize>, owner: &str, is_loop: bool) -> Survey {
         let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for Unit { function, held, .. } in units.map(|unit| &self.units[unit]) {
             let place = |layout| self.routes[layout].layout.place;
@@ -195,6 +196,11 @@ impl<'a> Collector<'a> {
         for ((has_thrown, .., layout), rows) in rows {
             survey.add(&self.routes[layout].layout.variables, &rows, has_thrown, self.settings);
         }
+        for (name, scope) in &self.settings.expected {
+            if name.strip_prefix(owner).is_some_and(|rest| rest.starts_with(":::") && rest.starts_with(":::LOOP") == is_loop) {
+                survey.expect(scope);
+            }
+        }
         survey
     }
 
@@ -203,7 +209,7 @@ impl<'a> Collector<'a> {
         if !self.classes.contains_key(class) {
             let methods =
                 self.units.iter().positions(|unit| unit.function.class.as_deref() == Some(class));
-            let columns = self.survey(methods).of_roots(&RECEIVERS).columns(self.settings).0;
+            let columns = self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings).0;
             if !columns.is_empty() {
                 let point = point(format!("{class}:::OBJECT"), PointKind::Object, &columns);
                 self.observer.declare(Site { point, links: Vec::new() });
@@ -218,7 +224,9 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         let Function { name, class, .. } = self.units[number].function.clone();
-        let mut survey = self.survey([number].into_iter());
+        let first = self.units[number].held[0].0;
+        let is_loop = matches!(self.routes[&first].layout.place, Place::Loop(_));
+        let mut survey = self.survey([number].into_iter(), &name, is_loop);
         if let Some(class) = &class {
             self.settle_class(class);
             self.classes[class].iter().for_each(|column| survey.impose(column));

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use invaria_logic::Scope;
 use invaria_trace::Patterns;
 
 use crate::Language;
@@ -27,8 +28,8 @@ pub struct Settings {
     pub every_call: bool,
     /// Whether the contents of strings may be kept.
     pub strings: bool,
-    /// Whether to keep a run-time type that never varies, as a check against a report must.
-    pub all_types: bool,
+    /// The points that the run is checked against, with the variables that they need.
+    pub expected: Vec<(String, Scope)>,
 }
 
 impl Default for Settings {
@@ -43,7 +44,7 @@ impl Default for Settings {
             sample: None,
             every_call: false,
             strings: false,
-            all_types: false,
+            expected: Vec::new(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use invaria_logic::{Element, Sort, Value};
+use invaria_logic::{Element, Scope, Sort, Value};
 use invaria_trace::{Details, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -76,6 +76,7 @@ struct Finding {
     /// Those that the enclosing variable had at the time.
     owners: Types,
     is_too_long: bool,
+    is_expected: bool,
 }
 
 pub fn is_masked(variable: &Variable, settings: &Settings) -> bool {
@@ -166,10 +167,22 @@ impl Survey {
         self.note(column.clone(), Evidence::Imposed);
     }
 
+    /// Keeps the variables that saved facts may speak of, in sorts that those can be read in.
+    pub fn expect(&mut self, scope: &Scope) {
+        for var in scope.vars() {
+            let Some(&at) = self.named.get(scope.name(var)) else { continue };
+            let Finding { column, evidence, is_expected, .. } = &mut self.findings[at];
+            *is_expected = true;
+            if *evidence > Evidence::None && join(column.sort, var.sort) == var.sort {
+                column.sort = var.sort;
+            }
+        }
+    }
+
     fn note(&mut self, column: Column, evidence: Evidence) -> &mut Finding {
         let at = *self.named.entry(column.name.clone()).or_insert_with(|| {
             let (column, [names, types, owners]) = (column.clone(), Default::default());
-            self.findings.push(Finding { column, evidence, names, types, owners, is_too_long: false });
+            self.findings.push(Finding { column, evidence, names, types, owners, is_too_long: false, is_expected: false });
             self.findings.len() - 1
         });
         let finding = &mut self.findings[at];
@@ -234,8 +247,8 @@ impl Survey {
             let is_cut =
                 !name.starts_with("size(") && too_long.iter().any(|&long| name.contains(long));
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
-            (!is_type || settings.all_types || self.is_news(finding))
-                && self.is_common(finding)
+            (!is_type || !settings.expected.is_empty() || self.is_news(finding))
+                && (finding.is_expected || self.is_common(finding))
                 && !is_cut
                 && !is_secret(name)
                 && settings.variables.admit(name, true)
@@ -245,7 +258,7 @@ impl Survey {
         let is_whole = columns.len() <= MAX_COLUMNS;
         if !is_whole {
             let mut nearest = columns.clone();
-            nearest.sort_by_key(|column| column.depth);
+            nearest.sort_by_key(|column| (!self.findings[self.named[&column.name]].is_expected, column.depth));
             let kept: FxHashSet<_> =
                 nearest[..MAX_COLUMNS].iter().map(|column| &column.name).collect();
             columns.retain(|column| kept.contains(&column.name));

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod dig;
 pub mod json;
 mod lines;
+pub mod python;
 pub mod text;
 mod verdict;
 pub mod weak_spots;

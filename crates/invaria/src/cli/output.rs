@@ -19,6 +19,8 @@ pub enum Format {
     Text,
     /// For programs
     Json,
+    /// As Python assertions
+    Python,
     /// What the runs left untried
     WeakSpots,
 }
@@ -41,6 +43,7 @@ impl Output {
         self.write(session, |out| match self.format {
             Format::Text => text::write(&report, out),
             Format::Json => json::write(&report, out),
+            Format::Python => invaria::report::python::write(&report, out),
             Format::WeakSpots => invaria::report::weak_spots::write(&report, out),
         })?;
         report.warnings.iter().for_each(super::message::warning);

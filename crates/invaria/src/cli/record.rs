@@ -1,10 +1,12 @@
 //! `invaria record`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
 use clap::Args;
-use invaria::recording::{RecordOptions, Recorded};
+use invaria::guard::{Baseline, GuardOptions};
+use invaria::recording::{RecordOptions, Recorded, check, record};
 use invaria::{Diagnostic, MiningOptions, Options};
 
 use super::output::{Format, Output, spare_inputs};
@@ -15,8 +17,13 @@ pub struct Record {
     /// The command to run, such as `python -m pytest`
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    /// Check the run against a saved report, or a text file of facts
+    #[arg(long, value_name = "REPORT")]
+    against: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    guard: GuardOptions,
     #[command(flatten)]
     what: RecordOptions,
     #[command(flatten)]
@@ -25,18 +32,21 @@ pub struct Record {
 
 impl Record {
     pub fn run(mut self, session: &Session) -> Result<Exit, Diagnostic> {
-        let inputs: Vec<_> = self.command.iter().map(Into::into).collect();
+        let inputs: Vec<_> = self.command.iter().map(Into::into).chain(self.against.clone()).collect();
         for target in [&self.output.output, &self.what.save_trace] {
             spare_inputs(target.as_deref(), &inputs)?;
         }
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         self.what.divert_output =
-            self.output.format != Format::Text && self.output.output.is_none();
+            !matches!(self.output.format, Format::Text | Format::WeakSpots) && self.output.output.is_none();
         let options = session.attach(Options { mining: self.mining, ..Options::default() });
 
         let Recorded { status, has_failed, report } =
-            invaria::record(command, &self.what, &options)?;
+            match &self.against {
+            Some(path) => check(command, &Baseline::load(path, &self.guard)?, &self.what, &options)?,
+            None => record(command, &self.what, &options)?,
+        };
         let exit = match report {
             Ok(report) => self.output.finish(report, session)?,
             Err(reason) => {
