@@ -209,7 +209,9 @@ impl<'a> Collector<'a> {
         if !self.classes.contains_key(class) {
             let methods =
                 self.units.iter().positions(|unit| unit.function.class.as_deref() == Some(class));
-            let columns = self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings).0;
+            let (mut columns, _) = self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings);
+            // Which subclasses there are is no invariant of a class.
+            columns.retain(|column| column.details.role != Role::ClassName || !RECEIVERS.iter().any(|own| column.enclosing.as_deref() == Some(own)));
             if !columns.is_empty() {
                 let point = point(format!("{class}:::OBJECT"), PointKind::Object, &columns);
                 self.observer.declare(Site { point, links: Vec::new() });

@@ -36,7 +36,7 @@ pub struct GuardOptions {
 
 /// Saved facts. Each that is not to fail a build is marked with the reason.
 pub struct Baseline {
-    pub(super) report: Report,
+    pub(crate) report: Report,
     /// For facts that the user wrote: the file, and by point and fact, the line.
     pub(super) written: Option<(PathBuf, Vec<Vec<u64>>)>,
     rejections: Option<PathBuf>,

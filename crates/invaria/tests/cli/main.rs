@@ -3,6 +3,7 @@
 mod dig;
 mod guard;
 mod random_c;
+mod record;
 mod tables;
 mod usage;
 mod workspace;

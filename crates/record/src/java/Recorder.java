@@ -199,7 +199,7 @@ public final class Recorder implements ClassFileTransformer {
         long visits;
         long due;
         long cost;
-        long pace = sample;
+        long lastCost;
 
         static Place of(int function, int code) {
             Place place = PLACES.computeIfAbsent(function + ((long) -code << 24), key -> new Place());
@@ -209,16 +209,10 @@ public final class Recorder implements ClassFileTransformer {
 
         boolean isDue() {
             long visit = visits++;
-            if (pace == 0) {
-                if (cost < budget) {
-                    return true;
-                }
-                pace = visit / 2 + 1;
-            }
             if (visit < due) {
                 return false;
             }
-            if (visit >= pace) {
+            if (sample > 0 ? visit >= sample : cost >= budget) {
                 if (due == 0) {
                     try {
                         tell("sampled", function);
@@ -226,7 +220,8 @@ public final class Recorder implements ClassFileTransformer {
                         return false;
                     }
                 }
-                due = visit + 1 + (visit * 2654435761L >>> 16) % Math.max(2 * visit / pace, 1);
+                long gap = sample > 0 ? 2 * visit / sample : cost * lastCost / budget;
+                due = visit + 1 + (visit * 2654435761L >>> 16) % Math.max(gap, 1);
             }
             return true;
         }
@@ -235,7 +230,8 @@ public final class Recorder implements ClassFileTransformer {
         void send(Strand strand, int code, long call, Object[]... groups) {
             strand.isBusy = true;
             try {
-                cost += Math.max(strand.encoder.sample(function, code, call, groups) - 256, 8);
+                lastCost = Math.max(strand.encoder.sample(function, code, call, groups) - 256, 4);
+                cost += lastCost;
                 synchronized (LOCK) {
                     strand.encoder.flush(out);
                 }

@@ -12,7 +12,7 @@ use super::protocol::{Elements, List, MAX_TEXT, Run, Step};
 use super::samples::{Column, Decoding};
 use super::tables::Tables;
 use super::types::{Field, Kind, Record, Type, Types};
-use crate::columns::{length_name, size_name};
+use crate::survey::{length_name, size_name};
 use crate::{Settings, Variable, is_secret};
 
 /// A value with more variables than this is looked at less deeply.

@@ -167,13 +167,12 @@ sub _describe ($name) {
 
 sub _is_due ($sub) {
     my $call = $sub->{calls}++;
-    return 1 if !$SAMPLE && $sub->{cost} < $BUDGET;
-    my $pace = $sub->{pace} //= $SAMPLE || 1 + int $call / 2;
     return 0 if $call < $sub->{due};
-    return 1 if $call < $pace;
+    return 1 if $SAMPLE ? $call < $SAMPLE : $sub->{cost} < $BUDGET;
     _send( _tuple( _text('sampled'), $sub->{number} ) ) if !$sub->{due};
     use integer;
-    $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % ( 2 * $call / $pace );
+    my $gap = $SAMPLE ? 2 * $call / $SAMPLE : $sub->{cost} * $sub->{last_cost} / $BUDGET;
+    $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % $gap;
     return 1;
 }
 
@@ -186,7 +185,7 @@ sub _sample ( $call, $place, @rest ) {
         push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
     }
     my $message = _tuple( $sub->{number}, $place, $number, @values, @rest );
-    $sub->{cost} += length $message > 264 ? length($message) - 256 : 8;
+    $sub->{cost} += $sub->{last_cost} = length $message > 260 ? length($message) - 256 : 4;
     return _send($message);
 }
 

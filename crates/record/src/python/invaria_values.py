@@ -224,29 +224,26 @@ class Place:
 
     def __init__(self, function: int) -> None:
         self.function = function
-        self.visits = self.due = self.cost = 0
-        self.pace = SAMPLE
+        self.visits = self.due = self.cost = self.last_cost = 0
 
     def is_due(self) -> bool:
         visit = self.visits
         self.visits += 1
-        if not self.pace:
-            if self.cost < BUDGET:
-                return True
-            self.pace = visit // 2 + 1
         if visit < self.due:
             return False
-        if visit >= self.pace:
+        if visit >= SAMPLE if SAMPLE else self.cost >= BUDGET:
             if self.due == 0:
                 report("sampled", self.function)
-            self.due = visit + 1 + (visit * 2654435761 >> 16) % (2 * visit // self.pace)
+            gap = 2 * visit // SAMPLE if SAMPLE else self.cost * self.last_cost // BUDGET
+            self.due = visit + 1 + (visit * 2654435761 >> 16) % gap
         return True
 
     def sample(self, place: int, call: int, values: Iterable[object], *rest: object) -> None:
         try:
             forms = [value if type(value) is int else read(value, DEPTH) for value in values]
             data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
-            self.cost += max(len(data) - 256, 8)
+            self.last_cost = max(len(data) - 256, 4)
+            self.cost += self.last_cost
             channel.send(data)
         except Exception:  # The stack or the memory is full, or invaria has gone.
             pass

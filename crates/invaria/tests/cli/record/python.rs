@@ -1,0 +1,102 @@
+use super::{Found, behaves_alike, keeps_secrets, plain, record};
+use crate::workspace::Workspace;
+
+const STACK: &str = include_str!("../../../../../examples/record/stack.py");
+
+#[test]
+fn a_stack_gets_its_contract() {
+    let workspace = Workspace::with(&[("stack.py", STACK)]);
+    for line in ["python3 stack.py", "python3 -m stack"] {
+        let found = Found::by(&workspace, &format!("--omit main --omit-var items -- {line}"));
+        found.says("stack.Stack:::OBJECT", "self.size >= 0");
+        found.says("stack.Stack:::OBJECT", "self.size <= self.capacity");
+        found.says("stack.Stack.push(item):::EXIT", "self.size == orig(self.size) + 1");
+        found.says("stack.Stack.push(item):::THROW", "type(exception) == \"OverflowError\"");
+        found.says("stack.area(w, h):::EXIT", "return == w*h");
+        found.says("stack.triangle(n):::LOOP@30", "2*total == i^2 + i");
+    }
+}
+
+#[test]
+fn the_program_behaves_as_without_us() {
+    let workspace = Workspace::with(&[("awkward.py", include_str!("programs/awkward.py"))]);
+    let found = behaves_alike(&workspace, "python3 awkward.py");
+    assert!(found.has("awkward.Trap.touch(other):::ENTER", "self.count"));
+    assert!(found.has("awkward.length(node):::ENTER", "chain(node:next)[].value"));
+    assert!(found.has("awkward.describe(shape):::ENTER", "type(shape)"));
+    assert!(found.has("awkward.tick():::EXIT", "orig(ticks)"));
+    found.says("awkward.later(x):::EXIT", "return == 3*x");
+    // Two threads, a forked process and a fresh one make 50 calls each.
+    assert_eq!(found.point("awkward.square(x):::EXIT").samples, 200);
+    found.says("awkward.square(x):::EXIT", "return == x^2");
+}
+
+#[test]
+fn a_call_that_is_refused_does_not_decide_the_types() {
+    let program = "def half(n):\n    return n // 2\nfor n in ['text', *range(0, 400, 2)]:\n\
+        \x20   try: half(n)\n    except TypeError: pass\n";
+    let found = Found::by(&Workspace::with(&[("p.py", program)]), "python3 p.py");
+    found.says("p.half(n):::EXIT", "n == 2*return");
+}
+
+#[test]
+fn pytest_keeps_its_coverage_and_its_workers() {
+    let tests = "import stack\nfrom stack import main\n\ndef cube(x):\n    return x**3\n\n\
+        def test_cube():\n    assert sum(cube(x) for x in range(40))\n\n\
+        def test_stack():\n    stack.triangle(9)\n    stack.Stack(2).push(1)\n";
+    let workspace = Workspace::with(&[("stack.py", STACK), ("test_stack.py", tests)]);
+    let line = "pytest-3 -q -n 2 --cov=. --cov-branch --cov-report=term-missing";
+    let table = |text: &str| text.lines().filter(|line| line.contains(".py ")).map(String::from).collect::<Vec<_>>();
+    let alone = table(&plain(&workspace, line).out);
+    let watched = record(&workspace, &format!("--format json -- {line}"));
+    assert_eq!((watched.code, alone.len(), table(&watched.err)), (0, 2, alone));
+
+    let found = Found::of(&watched.out);
+    found.says("test_stack.cube(x):::EXIT", "return == x^3");
+    assert_eq!(found.point("stack.triangle(n):::LOOP@30").samples, 10);
+    assert!(!found.names().iter().any(|name| name.contains(".test_") || name.contains("pytest")));
+}
+
+#[test]
+fn a_loader_that_displaces_the_recorder_is_reported() {
+    let program = "import importlib.machinery as m, types\nclass Own(m.SourceFileLoader):\n\
+        \x20   def source_to_code(self, data, path): return compile(data, path, 'exec')\n\
+        import sys\nsys.modules['stack'] = module = types.ModuleType('stack')\n\
+        module.__file__ = 'stack.py'\nOwn('stack', 'stack.py').exec_module(module)\nmodule.area(2, 3)\n";
+    let outcome = record(&Workspace::with(&[("stack.py", STACK), ("p.py", program)]), "python3 p.py");
+    assert_eq!(outcome.code, 3);
+    assert!(outcome.out.contains("another tool displaced the recorder"), "{outcome:?}");
+}
+
+#[test]
+fn the_facts_run_as_assertions() {
+    let workspace = Workspace::with(&[("stack.py", STACK)]);
+    let saved = record(&workspace, "--format python -o contracts.py -- python3 stack.py");
+    assert_eq!(saved.code, 0, "{}", saved.err);
+    let line = "python3 -B -c 'import contracts, stack; contracts.install(); stack.main()'";
+    let kept = plain(&workspace, line);
+    assert_eq!((kept.code, &*kept.out), (0, "done\n"), "{}", kept.err);
+
+    std::fs::write(workspace.path("stack.py"), STACK.replace("return w * h", "return w + h")).unwrap();
+    let broken = plain(&workspace, line);
+    assert!(broken.err.ends_with("AssertionError: return == w*h\n"), "{}", broken.err);
+}
+
+#[test]
+fn secrets_stay_out() {
+    let program = r#"
+import os
+class Account:
+    def __init__(self, name, password):
+        self.name, self.password, self.raw = name, password, name.encode()
+        setattr(self, name, 1)
+def echo(text, account, table, **options):
+    return text
+def get_secret():
+    return 86753
+for _ in range(30):
+    text = os.environ["PLANTED"]
+    echo(text, Account(text, get_secret()), {text: [text]}, api_key=86753)
+"#;
+    keeps_secrets(&Workspace::with(&[("p.py", program)]), "python3 p.py");
+}
