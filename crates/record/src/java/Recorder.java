@@ -82,6 +82,7 @@ public final class Recorder implements ClassFileTransformer {
         exit(null, null, -1, ENTRY);
         // A transformer that can retransform runs last, so a coverage agent sees the original class.
         given.addTransformer(new Recorder(), true);
+        given.retransformClasses(ProcessBuilder.class);
     }
 
     /** Opens `field` to the recorder, and not to the program. */
@@ -100,7 +101,7 @@ public final class Recorder implements ClassFileTransformer {
         CodeSource source = domain == null ? null : domain.getCodeSource();
         String location = source == null || source.getLocation() == null ? "" : source.getLocation().toString();
         boolean isPlatform = loader == null || location.startsWith("jrt:");
-        if (name == null || isPlatform && !name.equals("java/lang/ProcessBuilder")) {
+        if (name == null || isPlatform && old != ProcessBuilder.class) {
             return null;
         }
         try {

@@ -259,9 +259,11 @@ fn parameters(
         operands.push((0, Operand::local("this".into(), &format!("L{};", class.name()?), 0)));
     }
     let mut slot = operands.len() as u16;
+    // A coverage agent puts code of its own before the parameters come into scope.
+    let start = code.locals.iter().map(|[start, ..]| usize::from(*start)).min().unwrap_or(0);
     for (index, descriptor) in types.iter().enumerate() {
         let listed = || Reader(declared.get(1 + 4 * index..)?).u16().filter(|&name| name != 0);
-        let name = named(code, pool, slot, 0)
+        let name = named(code, pool, slot, start)
             .map(|(name, _)| name)
             .or_else(|| Some(pool.text(listed()?).into()));
         let name = name.or_else(|| code.locals.is_empty().then(|| format!("arg{index}")));

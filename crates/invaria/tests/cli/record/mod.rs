@@ -95,7 +95,7 @@ fn keeps_secrets(workspace: &Workspace, line: &str) {
     let read = |name| std::fs::read_to_string(workspace.path(name)).unwrap();
     let saved = record(workspace, &format!("--format json --save-trace t.dtrace -- {line}"));
     assert_eq!(saved.code, 0, "{}", saved.err);
-    std::fs::write(workspace.path("facts.txt"), "*echo*:::EXIT\n  return == null\n").unwrap();
+    std::fs::write(workspace.path("facts.txt"), "[*echo*:::EXIT]\nreturn == null\n").unwrap();
     let broken = record(workspace, &format!("--against facts.txt -- {line}"));
     assert_eq!(broken.code, 1, "{broken:?}");
     for text in [saved.out, saved.err, broken.out, broken.err, read("t.dtrace")] {
