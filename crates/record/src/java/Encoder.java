@@ -8,10 +8,9 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -55,7 +54,9 @@ final class Encoder {
         }
     };
 
-    private ByteBuffer buffer = ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN);
+    // A ByteBuffer would load classes when the stack overflows in it, of which the JVM complains.
+    private byte[] buffer = new byte[256];
+    private int size;
 
     private static String formOf(Class<?> type) {
         String name = type.getName();
@@ -99,7 +100,7 @@ final class Encoder {
     }
 
     void flush(OutputStream out) throws IOException {
-        out.write(buffer.array(), 0, buffer.position());
+        out.write(buffer, 0, size);
     }
 
     /** Writes a part of a question. */
@@ -119,57 +120,69 @@ final class Encoder {
     }
 
     /** Writes a sample, and gives its size. */
-    int sample(int function, int place, long call, Object[][] groups) {
+    int sample(int function, int place, long call, Object[][] groups) throws ReflectiveOperationException {
         int count = 3;
         for (Object[] group : groups) {
             count += group == null ? 0 : group.length;
         }
-        buffer.clear();
+        size = 0;
         tuple(count).integer(function).integer(place).integer(call);
         for (Object[] group : groups) {
             for (int i = 0; group != null && i < group.length; i++) {
                 value(group[i], Recorder.depth);
             }
         }
-        return buffer.position();
+        return size;
     }
 
-    private ByteBuffer tag(char tag, int size) {
-        if (buffer.remaining() <= size) {
-            buffer = ByteBuffer.allocate(2 * buffer.capacity() + size).order(buffer.order()).put(buffer.flip());
+    private void reserve(int count) {
+        if (size + count > buffer.length) {
+            buffer = Arrays.copyOf(buffer, 2 * size + count);
         }
-        return buffer.put((byte) tag);
+    }
+
+    /** Writes the low `count` bytes of `number`, least first. */
+    private Encoder put(long number, int count) {
+        reserve(count);
+        for (int i = 0; i < count; i++) {
+            buffer[size++] = (byte) (number >> 8 * i);
+        }
+        return this;
+    }
+
+    private Encoder tag(char tag) {
+        return put(tag, 1);
     }
 
     private Encoder tuple(int count) {
-        tag('(', 4).putInt(count);
-        return this;
+        return tag('(').put(count, 4);
     }
 
     private Encoder integer(long number) {
-        tag('I', 8).putLong(number);
-        return this;
+        return number == (int) number ? tag('i').put(number, 4) : tag('I').put(number, 8);
     }
 
     private void bytes(char tag, byte[] bytes) {
-        tag(tag, 4 + bytes.length).putInt(bytes.length).put(bytes);
+        tag(tag).put(bytes.length, 4).reserve(bytes.length);
+        System.arraycopy(bytes, 0, buffer, size, bytes.length);
+        size += bytes.length;
     }
 
     private void text(String text) {
         bytes('u', text.getBytes(StandardCharsets.UTF_8));
     }
 
-    private void value(Object value, int depth) {
+    private void value(Object value, int depth) throws ReflectiveOperationException {
         Class<?> type = value == null ? null : value.getClass();
         if (value == null) {
-            tag('N', 0);
+            tag('N');
         } else if (type == Integer.class || type == Long.class || type == Short.class || type == Byte.class
                 || type == AtomicInteger.class || type == AtomicLong.class) {
             integer(((Number) value).longValue());
         } else if (type == Double.class || type == Float.class || type == BigDecimal.class) {
-            tag('g', 8).putDouble(((Number) value).doubleValue());
+            tag('g').put(Double.doubleToRawLongBits(((Number) value).doubleValue()), 8);
         } else if (type == Boolean.class || type == AtomicBoolean.class) {
-            tag(value instanceof AtomicBoolean flag ? flag.get() ? 'T' : 'F' : (Boolean) value ? 'T' : 'F', 0);
+            tag((value instanceof AtomicBoolean flag ? flag.get() : (Boolean) value) ? 'T' : 'F');
         } else if (type == Character.class) {
             text(value.toString());
         } else if (type == BigInteger.class) {
@@ -181,15 +194,15 @@ final class Encoder {
 
     /** Writes the digits to base 2^15, after their count, which has the sign. */
     private void big(BigInteger number) {
-        BigInteger size = number.abs();
-        int digits = (size.bitLength() + 14) / 15;
+        BigInteger magnitude = number.abs();
+        int digits = (magnitude.bitLength() + 14) / 15;
         if (digits > Recorder.maxText) {
-            tag('.', 0);
+            tag('.');
             return;
         }
-        tag('l', 4 + 2 * digits).putInt(digits * number.signum());
+        tag('l').put(digits * number.signum(), 4);
         for (int i = 0; i < digits; i++) {
-            buffer.putShort((short) (size.shiftRight(15 * i).intValue() & 0x7fff));
+            put(magnitude.shiftRight(15 * i).intValue() & 0x7fff, 2);
         }
     }
 
@@ -197,16 +210,12 @@ final class Encoder {
         return tuple(2 + rest).integer(shape.number).integer(System.identityHashCode(value));
     }
 
-    private void reference(Object value, Shape shape, int depth) {
-        try {
-            switch (shape.form) {
-                case "text" -> string(value, shape);
-                case "enum" -> tuple(2).integer(shape.number).text(((Enum<?>) value).name());
-                case "record" -> object(value, shape, depth);
-                default -> collection(value, shape, depth);
-            }
-        } catch (ReflectiveOperationException closed) {
-            throw new IllegalStateException(closed);
+    private void reference(Object value, Shape shape, int depth) throws ReflectiveOperationException {
+        switch (shape.form) {
+            case "text" -> string(value, shape);
+            case "enum" -> tuple(2).integer(shape.number).text(((Enum<?>) value).name());
+            case "record" -> object(value, shape, depth);
+            default -> collection(value, shape, depth);
         }
     }
 
@@ -221,7 +230,7 @@ final class Encoder {
         }
     }
 
-    private void object(Object value, Shape shape, int depth) throws IllegalAccessException {
+    private void object(Object value, Shape shape, int depth) throws ReflectiveOperationException {
         if (depth == 0 || depth == -1) {
             head(value, shape, 0);
             return;
@@ -242,7 +251,7 @@ final class Encoder {
             }
             integer(shape.link);
             if (nodes.size() > Recorder.maxElements) {
-                tag('.', 0);
+                tag('.');
             } else {
                 elements(nodes.toArray(), ELEMENT);
             }
@@ -256,24 +265,24 @@ final class Encoder {
             head(value, shape, 0);
             return;
         }
-        int size = value instanceof Map<?, ?> map ? map.size()
+        int count = value instanceof Map<?, ?> map ? map.size()
                 : value instanceof Collection<?> items ? items.size() : Array.getLength(value);
         int inner = depth > 0 ? ELEMENT : -1;
-        if (size > Recorder.maxElements) {
-            head(value, shape, 1).integer(size);
+        if (count > Recorder.maxElements) {
+            head(value, shape, 1).integer(count);
         } else if (value instanceof Map<?, ?> map) {
-            head(value, shape, 3).integer(size);
+            head(value, shape, 3).integer(count);
             elements(map.keySet().toArray(), -1);
             elements(map.values().toArray(), inner);
         } else {
-            head(value, shape, 2).integer(size).elements(value instanceof Collection<?> items ? items.toArray() : value, inner);
+            head(value, shape, 2).integer(count).elements(value instanceof Collection<?> items ? items.toArray() : value, inner);
         }
     }
 
-    private void elements(Object array, int depth) {
-        int size = Array.getLength(array);
-        tuple(size);
-        for (int i = 0; i < size; i++) {
+    private void elements(Object array, int depth) throws ReflectiveOperationException {
+        int count = Array.getLength(array);
+        tuple(count);
+        for (int i = 0; i < count; i++) {
             if (array instanceof int[] numbers) {
                 integer(numbers[i]);
             } else {

@@ -236,7 +236,7 @@ public final class Recorder implements ClassFileTransformer {
                 synchronized (LOCK) {
                     strand.encoder.flush(out);
                 }
-            } catch (IOException | RuntimeException | LinkageError | VirtualMachineError lost) {
+            } catch (Throwable lost) {
                 // Another thread changed a collection, the stack is full, or invaria has gone.
             } finally {
                 strand.isBusy = false;

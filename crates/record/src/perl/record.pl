@@ -1,5 +1,5 @@
 # Watches calls through the debugger's hook, which `caller` and `wantarray` do not see.
-package DB;    ## no critic (RequireFilenameMatchesPackage)
+package DB;
 
 use v5.36;
 no warnings;    ## no critic (ProhibitNoWarnings)

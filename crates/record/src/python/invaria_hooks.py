@@ -128,7 +128,7 @@ def look_for_missed() -> None:
         report("missed", f"another tool displaced the recorder: it loaded {path} in its own way")
 
 
-SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+SourceFileLoader.get_code = get_code  # type: ignore
 vars(runpy)["exec"] = run
 atexit.register(look_for_missed)
 if sys.argv[0] not in ("-m", "-c", "-", "") and not sys.flags.inspect:

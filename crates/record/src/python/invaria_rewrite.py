@@ -19,8 +19,15 @@ STARRED, DOUBLE_STARRED, GENERATOR = 0x04, 0x08, 0x20 | 0x200
 # A function that uses one of these would notice the change.
 INTROSPECTION = {"locals", "f_locals", "@pytest_ar"}
 # The object's invariant need not hold around these.
-UNFINISHED = {"__new__", "__del__", "__setattr__", "__getattr__", "__getattribute__",
-              "__setstate__", "__post_init__"}
+UNFINISHED = {
+    "__new__",
+    "__del__",
+    "__setattr__",
+    "__getattr__",
+    "__getattribute__",
+    "__setstate__",
+    "__post_init__",
+}
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -68,7 +75,9 @@ def assigned_by(statement: ast.AST) -> list[str]:
 
 def data_of(module: ast.Module) -> set[str]:
     """The globals that hold state or a number, and not a table or a definition."""
-    names = {name for node in ast.walk(module) if isinstance(node, ast.Global) for name in node.names}
+    names = {
+        name for node in ast.walk(module) if isinstance(node, ast.Global) for name in node.names
+    }
     for statement in within(module):
         value = getattr(getattr(statement, "value", None), "value", None)
         is_number = type(value) in (int, float)
@@ -154,7 +163,9 @@ def is_test(definition: Definition, code: CodeType) -> bool:
     return is_fixture or is_case or owner.startswith("test_")
 
 
-def watch(definition: Definition, code: CodeType, module: str, data: set[str], is_own: bool) -> bool:
+def watch(
+    definition: Definition, code: CodeType, module: str, data: set[str], is_own: bool
+) -> bool:
     """Rewrites `definition`, if it is to be watched."""
     nodes = list(within(definition))
     is_compiled = any("jit" in ast.dump(node) for node in definition.decorator_list)
@@ -172,9 +183,14 @@ def watch(definition: Definition, code: CodeType, module: str, data: set[str], i
     is_public = method.endswith("__") or not method.startswith("_")
     keeps_invariant = is_method and is_public and method not in UNFINISHED
     answer = channel.ask(
-        "function", name_of(code, module), f"{module}.{owner}" if keeps_invariant else None,
-        code.co_filename, definition.lineno, is_own and not is_test(definition, code),
-        parameters, shared,
+        "function",
+        name_of(code, module),
+        f"{module}.{owner}" if keeps_invariant else None,
+        code.co_filename,
+        definition.lineno,
+        is_own and not is_test(definition, code),
+        parameters,
+        shared,
     )
     if not answer:
         return False

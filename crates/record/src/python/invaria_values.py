@@ -5,7 +5,7 @@ import builtins
 import marshal
 import os
 import sys
-from _thread import RLock
+from _thread import RLock  # type: ignore[attr-defined]
 from collections import deque
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -17,6 +17,8 @@ LIMITS = os.environ["INVARIA_LIMITS"].split()
 DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, BUDGET, SELECTING = map(int, LIMITS)
 ADDRESS = os.environ["INVARIA_CHANNEL"]
 ENTRY, THROW, FIRST_EXIT = 0, 1, 2
+# The depth of an element: its fields are read, but nothing that they refer to.
+ELEMENT = -2
 # An object that is used as a dictionary has no end of shapes.
 MAX_SHAPES = 64
 
@@ -51,7 +53,7 @@ class Channel:
             self.socket.sendall(data, self.flags)
             return self.socket
 
-    def ask(self, *question: object) -> list[str]:
+    def ask(self, *question: Any) -> list[str]:
         with self.lock:
             if self.is_asking:
                 raise OSError("a finaliser or a signal handler came between question and answer")
@@ -71,10 +73,10 @@ channel = Channel()
 # The modules whose objects are looked into.
 watched_modules: set[str] = set()
 # By the identity of the type, since a metaclass may define its hash. The reader keeps it alive.
-readers: dict[int, Reader] = {}
+readers: dict[int, Reader] = {id(type(...)): lambda _value, _depth: ...}
 
 
-def read(value: Any, depth: int) -> object:
+def read(value: Any, depth: int) -> Any:
     """The form of `value` on the wire. Below depth 0, a collection is not opened."""
     kind = type(value)
     if kind is int or value is None or kind is float or kind is bool:
@@ -151,10 +153,6 @@ def collection_reader(kind: type, base: Any) -> Reader:
     return reader
 
 
-# The depth of an element: its fields are read, but nothing that they refer to.
-ELEMENT = -2
-
-
 def record_reader(kind: type, names: tuple[str, ...]) -> Reader:
     number, kept = shape("record", kind, names)
     places = [names.index(name) for name in kept]
@@ -171,10 +169,10 @@ def record_reader(kind: type, names: tuple[str, ...]) -> Reader:
 def object_reader(kind: type, members: dict[str, Any]) -> Reader:
     slots = {k: v for k, v in members.items() if type(v) is MemberDescriptorType}
     own = members.get("__dict__")
-    dictionary = own.__get__ if type(own) is GetSetDescriptorType else lambda _: {}
+    dictionary: Any = own.__get__ if type(own) is GetSetDescriptorType else lambda _: {}
     shapes: dict[tuple[str, ...], tuple[int, list[str]]] = {(): shape("object", kind)}
     bare = shapes[()][0]
-    link = None
+    link: Any = None
     is_long = False
 
     def fields_of(value: object) -> dict[str, Any]:
@@ -204,7 +202,7 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
         form = [number, id(value)]
         for name in kept:
             field = dict.get(fields, name)
-            form.append(field if type(field) is int else read(field, inner))  # type: ignore[arg-type]
+            form.append(field if type(field) is int else read(field, inner))
             if type(field) is kind and not link:
                 link = name
         if link in kept and depth > 0:
@@ -238,7 +236,7 @@ class Place:
             self.due = visit + 1 + (visit * 2654435761 >> 16) % gap
         return True
 
-    def sample(self, place: int, call: int, values: Iterable[object], *rest: object) -> None:
+    def sample(self, place: int, call: int, values: Iterable[object], *rest: Any) -> None:
         try:
             forms = [value if type(value) is int else read(value, DEPTH) for value in values]
             data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
@@ -265,14 +263,11 @@ unknown = Function(0, [], 0, has_calls=False)
 call_numbers = count(1)
 
 
-def report(*message: object) -> None:
+def report(*message: Any) -> None:
     try:
         channel.send(marshal.dumps(message, 2))
     except OSError:
         pass
-
-
-readers[id(type(...))] = lambda _value, _depth: ...
 
 
 class Call:

@@ -152,7 +152,7 @@ impl Printer<'_> {
             (Op::Rem, [a, b]) => Some((format!("{a} - {b} * _quotient({a}, {b})"), Sum)),
             (Op::Abs | Op::Min | Op::Max, _) => call(op.name()?),
             (Op::Gcd | Op::Isqrt | Op::Floor, _) => call(&format!("math.{}", op.name()?)),
-            (Op::Log2, [a]) => Some((format!("({a}).bit_length() - 1"), Sum)),
+            (Op::Log2, _) => call("_log2"),
             (Op::ToReal | Op::ToDouble, _) => call("float"),
             (Op::BitAnd, [a, b]) => Some((format!("({a} & {b})"), Atom)),
             (Op::BitOr, [a, b]) => Some((format!("({a} | {b})"), Atom)),

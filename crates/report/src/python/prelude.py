@@ -8,7 +8,7 @@ import enum
 import functools
 import inspect
 import itertools
-import math  # noqa: F401
+import math
 import pkgutil
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -18,7 +18,9 @@ Check = Callable[..., Any]
 POINTS: dict[str, Check] = {}
 
 # A fact says nothing where one of its values is missing.
-_where_defined = contextlib.suppress(AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError)
+_where_defined = contextlib.suppress(
+    AttributeError, LookupError, TypeError, ValueError, ZeroDivisionError
+)
 
 
 def _point(name: str) -> Callable[[Check], Check]:
@@ -40,8 +42,19 @@ def _string(value: Any) -> str:
 
 
 def _type(value: Any) -> str:
-    scalars = {bool: "bool", int: "int", float: "float", str: "string", (bytes, bytearray): "bytes", type(None): "null"}
-    names = (name for kind, name in scalars.items() if isinstance(value, kind) and not isinstance(value, enum.Enum))
+    scalars: dict[Any, str] = {
+        bool: "bool",
+        int: "int",
+        float: "float",
+        str: "string",
+        (bytes, bytearray): "bytes",
+        type(None): "null",
+    }
+    names = (
+        name
+        for kind, name in scalars.items()
+        if isinstance(value, kind) and not isinstance(value, enum.Enum)
+    )
     return next(names, type(value).__qualname__.replace("<locals>.", ""))
 
 
@@ -97,6 +110,10 @@ def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+def _log2(value: int) -> int:
+    return math.floor(value).bit_length() - 1
+
+
 def _is_power(base: int, value: int, start: int) -> bool:
     while 0 < abs(start) < abs(value):
         start *= base
@@ -117,7 +134,9 @@ def _checked(function: Check, name: str) -> Check:
     def run(label: str, values: dict[str, Any]) -> Any:
         check = POINTS.get(f"{name}:::{label}", lambda: {})
         known = inspect.unwrap(function).__globals__ | values
-        return check(*(known.get(own, known.get(own[:-1])) for own in inspect.signature(check).parameters))
+        return check(
+            *(known.get(own, known.get(own[:-1])) for own in inspect.signature(check).parameters)
+        )
 
     @functools.wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
@@ -149,7 +168,9 @@ def _checked(function: Check, name: str) -> Check:
 
 def install() -> None:
     """Has each plain function and method of the report check its contract when it is called."""
-    for name in {point.rpartition(":::")[0] for point in POINTS if point.endswith((":::ENTER", ":::EXIT"))}:
+    for name in {
+        point.rpartition(":::")[0] for point in POINTS if point.endswith((":::ENTER", ":::EXIT"))
+    }:
         path, _, own = name.partition("(")[0].rpartition(".")
         try:
             owner = pkgutil.resolve_name(path)

@@ -92,10 +92,11 @@ def is_freed() -> bool:
     for _ in range(2):
         with contextlib.suppress(KeyError):
             unset = {0: 0}[1]
+            print(unset)
     for _ in range(2):
         trap.touch(None)
     del trap
-    return reference() is None and "unset" != f"{0 and unset}"
+    return reference() is None
 
 
 def endless(n: int) -> int:
@@ -118,13 +119,14 @@ if __name__ == "__main__":
     sys.setprofile(None)
     Trap().touch(Items([1, 2]))
     chain = Node(1, Node(2, Node(3, None)))
-    print(length(chain), length.__doc__, describe(chain), describe(Trap()), tick())  # type: ignore[func-returns-value]
-    print(asyncio.run(together()), list(countdown(3)), own_names(1), is_freed(), sys.path[0][-1:] == "")
-    workers: list[Any] = [threading.Thread(target=squares) for _ in range(2)]
-    processes: list[Any] = [multiprocessing.get_context(way) for way in ("fork", "spawn")]
-    for worker in [context.Process(target=squares) for context in processes] + workers:
+    print(length(chain), length.__doc__, describe(chain), describe(Trap()))
+    tick()
+    print(asyncio.run(together()), list(countdown(3)), own_names(1), is_freed(), sys.path)
+    contexts: list[Any] = [multiprocessing.get_context(way) for way in ("fork", "spawn")]
+    workers = [context.Process(target=squares) for context in contexts]
+    workers += [threading.Thread(target=squares) for _ in range(2)]
+    for worker in workers:
         worker.start()
-        workers.append(worker)
     for worker in workers:
         worker.join()
     with contextlib.suppress(RecursionError):
