@@ -168,15 +168,15 @@ def record_reader(kind: type, names: tuple[str, ...]) -> Reader:
 
 def object_reader(kind: type, members: dict[str, Any]) -> Reader:
     slots = {k: v for k, v in members.items() if type(v) is MemberDescriptorType}
-    own = members.get("__dict__")
-    dictionary: Any = own.__get__ if type(own) is GetSetDescriptorType else lambda _: {}
+    own: Any = members.get("__dict__")
+    has_dictionary = type(own) is GetSetDescriptorType
     shapes: dict[tuple[str, ...], tuple[int, list[str]]] = {(): shape("object", kind)}
     bare = shapes[()][0]
     link: Any = None
     is_long = False
 
     def fields_of(value: object) -> dict[str, Any]:
-        fields: dict[str, Any] = dictionary(value)
+        fields: dict[str, Any] = own.__get__(value) if has_dictionary else {}
         if slots:
             fields = dict(fields)
             for name, slot in slots.items():
