@@ -116,12 +116,13 @@ impl Focus {
             let before = point.scope.var(before as usize);
             let column = &batch.columns[at];
             is_kept[at] = are_equal(column, &batch.columns[before.index()]);
-            let is_receiver = matches!(point.scope.name(var), "this" | "self" | "$self");
-            if details.role == Role::Parameter && !(is_receiver && is_kept[at]) {
+            let is_fixed = matches!(point.scope.name(var), "this" | "self" | "$self")
+                || details.is_fixed && details.enclosing.is_none_or(|outer| is_kept[outer as usize]);
+            if details.role == Role::Parameter && !(is_fixed && is_kept[at]) {
                 self.hidden[at] = true;
             } else if is_kept[at] {
                 // A reference that stays keeps its type, and a string its text.
-                let goes_without_saying = is_receiver
+                let goes_without_saying = is_fixed
                     || matches!(details.role, Role::ClassName | Role::Text)
                         && details.enclosing.is_some_and(|outer| is_kept[outer as usize]);
                 if !goes_without_saying && !self.hidden[at] && column.missing.len() < batch.rows {

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::mapping::Mapping;
-use crate::survey::{Column, MAX_COLUMNS, Survey};
+use crate::survey::{Column, MAX_COLUMNS, Survey, length_name};
 use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings};
 
 /// The samples of a function or a loop that are surveyed.
@@ -340,7 +340,9 @@ fn point(name: String, kind: PointKind, columns: &[Column]) -> Point {
     let mut point = Point { name, kind, ..Point::default() };
     for column in columns {
         let enclosing = column.enclosing.as_ref().and_then(|name| point.scope.find(name));
-        let details = Details { enclosing: enclosing.map(|var| var.id), ..column.details.clone() };
+        let is_fixed = column.details.role == Role::Parameter
+            || column.enclosing.iter().any(|outer| column.name == length_name(outer));
+        let details = Details { enclosing: enclosing.map(|var| var.id), is_fixed, ..column.details.clone() };
         point.declare(&*column.name, column.sort, details);
     }
     point

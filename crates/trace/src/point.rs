@@ -75,6 +75,9 @@ pub struct Details {
     pub index_group: Option<u32>,
     /// Whether the order of a sequence means nothing, as in a set.
     pub unordered: bool,
+    /// Whether it can change only with its enclosing variable, as a string's length does, or not
+    /// at all, as a parameter that is recorded as it was passed.
+    pub is_fixed: bool,
     /// The value of a declared constant. Its column holds it in every row.
     pub constant: Option<Value>,
 }
@@ -104,6 +107,7 @@ static UNDECLARED: Details = Details {
     group: None,
     index_group: None,
     unordered: false,
+    is_fixed: false,
     constant: None,
 };
 

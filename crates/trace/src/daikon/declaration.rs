@@ -77,6 +77,7 @@ impl Variable {
 
     fn flag(&mut self, flag: &str) {
         match flag {
+            "nomod" => self.details.is_fixed = true,
             "is_param" => self.details.role = Role::Parameter,
             "classname" => self.details.role = Role::ClassName,
             "to_string" => self.details.role = Role::Text,

@@ -147,6 +147,7 @@ fn variable(out: &mut impl Write, point: &Point, var: Var) -> io::Result<()> {
         Role::Text => " synthetic to_string",
         Role::Variable | Role::Return => "",
     };
+    let flags = format!("{flags}{}", if details.is_fixed { " nomod" } else { "" });
     if !flags.is_empty() || details.unordered {
         writeln!(out, "  flags{flags}{}", if details.unordered { " not_ordered" } else { "" })?;
     }
