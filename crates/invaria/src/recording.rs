@@ -141,7 +141,9 @@ pub fn check(
 ) -> Result<Recorded, Diagnostic> {
     let points = baseline.report.points.iter().map(|point| (point.name.clone(), point.scope()));
     let settings = Settings { expected: points.collect(), ..what.settings() };
-    run(command, what, settings, options, |options, source| check_samples(baseline, options, source))
+    run(command, what, settings, options, |options, source| {
+        check_samples(baseline, options, source)
+    })
 }
 
 type Source<'a> = Box<dyn FnOnce(&mut dyn Sink) -> Result<Reading, Diagnostic> + 'a>;

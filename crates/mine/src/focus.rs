@@ -117,7 +117,8 @@ impl Focus {
             let column = &batch.columns[at];
             is_kept[at] = are_equal(column, &batch.columns[before.index()]);
             let is_fixed = matches!(point.scope.name(var), "this" | "self" | "$self")
-                || details.is_fixed && details.enclosing.is_none_or(|outer| is_kept[outer as usize]);
+                || details.is_fixed
+                    && details.enclosing.is_none_or(|outer| is_kept[outer as usize]);
             if details.role == Role::Parameter && !(is_fixed && is_kept[at]) {
                 self.hidden[at] = true;
             } else if is_kept[at] {

@@ -8,7 +8,7 @@ use std::hash::RandomState;
 use std::mem;
 
 use invaria_base::Stop;
-use invaria_logic::Value;
+use invaria_logic::{Op, Sort, Term, Value};
 use invaria_trace::{Details, Link, Observer, Point, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -90,7 +90,6 @@ impl<'a> Collector<'a> {
             Event::Function(id, function) => drop(self.functions.insert(id, function)),
             Event::Layout(id, layout) => self.add_route(id, layout),
             Event::Sampled(id) => {
-                
                 let name = self.functions.get(&id).map(|function| function.name.clone());
                 self.limit(SAMPLED.into(), name);
             }
@@ -197,7 +196,9 @@ impl<'a> Collector<'a> {
             survey.add(&self.routes[layout].layout.variables, &rows, has_thrown, self.settings);
         }
         for (name, scope) in &self.settings.expected {
-            if name.strip_prefix(owner).is_some_and(|rest| rest.starts_with(":::") && rest.starts_with(":::LOOP") == is_loop) {
+            if name.strip_prefix(owner).is_some_and(|rest| {
+                rest.starts_with(":::") && rest.starts_with(":::LOOP") == is_loop
+            }) {
                 survey.expect(scope);
             }
         }
@@ -209,9 +210,13 @@ impl<'a> Collector<'a> {
         if !self.classes.contains_key(class) {
             let methods =
                 self.units.iter().positions(|unit| unit.function.class.as_deref() == Some(class));
-            let (mut columns, _) = self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings);
+            let (mut columns, _) =
+                self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings);
             // Which subclasses there are is no invariant of a class.
-            columns.retain(|column| column.details.role != Role::ClassName || !RECEIVERS.iter().any(|own| column.enclosing.as_deref() == Some(own)));
+            columns.retain(|column| {
+                column.details.role != Role::ClassName
+                    || !RECEIVERS.iter().any(|own| column.enclosing.as_deref() == Some(own))
+            });
             if !columns.is_empty() {
                 let point = point(format!("{class}:::OBJECT"), PointKind::Object, &columns);
                 self.observer.declare(Site { point, links: Vec::new() });
@@ -342,8 +347,12 @@ fn point(name: String, kind: PointKind, columns: &[Column]) -> Point {
         let enclosing = column.enclosing.as_ref().and_then(|name| point.scope.find(name));
         let is_fixed = column.details.role == Role::Parameter
             || column.enclosing.iter().any(|outer| column.name == length_name(outer));
-        let details = Details { enclosing: enclosing.map(|var| var.id), is_fixed, ..column.details.clone() };
-        point.declare(&*column.name, column.sort, details);
+        let details =
+            Details { enclosing: enclosing.map(|var| var.id), is_fixed, ..column.details.clone() };
+        let var = point.declare(&*column.name, column.sort, details);
+        if RECEIVERS.contains(&&*column.name) && column.sort == Sort::Pointer {
+            point.given.push(Term::from(var).with(Op::Ne, Value::Null));
+        }
     }
     point
 }

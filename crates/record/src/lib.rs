@@ -6,9 +6,9 @@
 mod collect;
 mod java;
 mod log;
+mod mapping;
 #[cfg_attr(not(native_recorder), path = "native/elsewhere.rs")]
 mod native;
-mod mapping;
 mod perl;
 mod process;
 mod python;

@@ -103,16 +103,25 @@ fn names<'a>(values: impl Iterator<Item = &'a Value>) -> Types {
         Value::Sequence(items) => items,
         _ => std::slice::from_ref(value),
     });
-    let names = items.filter_map(|item| if let Value::Text(name) = item { Some(name) } else { None });
+    let names =
+        items.filter_map(|item| if let Value::Text(name) = item { Some(name) } else { None });
     names.dedup().cloned().collect()
 }
 
 impl Survey {
     /// Takes samples that have these `variables`.
-    pub fn add(&mut self, variables: &[Variable], rows: &[&[Option<Value>]], has_thrown: bool, settings: &Settings) {
+    pub fn add(
+        &mut self,
+        variables: &[Variable],
+        rows: &[&[Option<Value>]],
+        has_thrown: bool,
+        settings: &Settings,
+    ) {
         let outer = |variable: &&Variable| variables.get(variable.details.enclosing? as usize);
-        let types = variables.iter().enumerate().filter(|(_, own)| own.details.role == Role::ClassName);
-        let type_columns: FxHashMap<_, _> = types.filter_map(|(at, own)| Some((&outer(&own)?.name, at))).collect();
+        let types =
+            variables.iter().enumerate().filter(|(_, own)| own.details.role == Role::ClassName);
+        let type_columns: FxHashMap<_, _> =
+            types.filter_map(|(at, own)| Some((&outer(&own)?.name, at))).collect();
         for (at, variable) in variables.iter().enumerate() {
             let present = || rows.iter().filter(|row| row[at].is_some());
             let values = |at: usize| present().filter_map(move |row| row[at].as_ref());
@@ -120,7 +129,8 @@ impl Survey {
                 continue;
             }
             let types_of = |variable: Option<&&Variable>| {
-                let at = variable.and_then(|own| type_columns.get(&own.name)).filter(|_| !has_thrown);
+                let at =
+                    variable.and_then(|own| type_columns.get(&own.name)).filter(|_| !has_thrown);
                 let mut types = at.map(|&at| names(values(at))).unwrap_or_default();
                 types.remove(NULL_TYPE);
                 types
@@ -182,7 +192,15 @@ impl Survey {
     fn note(&mut self, column: Column, evidence: Evidence) -> &mut Finding {
         let at = *self.named.entry(column.name.clone()).or_insert_with(|| {
             let (column, [names, types, owners]) = (column.clone(), Default::default());
-            self.findings.push(Finding { column, evidence, names, types, owners, is_too_long: false, is_expected: false });
+            self.findings.push(Finding {
+                column,
+                evidence,
+                names,
+                types,
+                owners,
+                is_too_long: false,
+                is_expected: false,
+            });
             self.findings.len() - 1
         });
         let finding = &mut self.findings[at];
@@ -207,9 +225,15 @@ impl Survey {
 
     /// The sequences whose elements are left out, since some had too many.
     pub fn too_long(&self) -> impl Iterator<Item = &str> {
-        self.findings.iter().filter_map(|Finding { column: Column { name, .. }, is_too_long, .. }| {
-            if *is_too_long { Some(&**name) } else { name.strip_prefix("size(")?.strip_suffix(')') }
-        })
+        self.findings.iter().filter_map(
+            |Finding { column: Column { name, .. }, is_too_long, .. }| {
+                if *is_too_long {
+                    Some(&**name)
+                } else {
+                    name.strip_prefix("size(")?.strip_suffix(')')
+                }
+            },
+        )
     }
 
     fn outer(&self, finding: &Finding) -> Option<&Finding> {
@@ -223,7 +247,9 @@ impl Survey {
         let mut shown = finding.names.iter().filter(|name| !shows_null || &***name != NULL_TYPE);
         match (shown.next(), shown.next(), outer.details.type_name.as_deref()) {
             (Some(only), None, Some(declared)) => {
-                declared != &**only && declared.strip_suffix("[]") != Some(only) && !SCALAR_TYPES.contains(&&**only)
+                declared != &**only
+                    && declared.strip_suffix("[]") != Some(only)
+                    && !SCALAR_TYPES.contains(&&**only)
             }
             (_, second, _) => second.is_some(),
         }
@@ -232,10 +258,12 @@ impl Survey {
     /// Whether every type that leads to a variable has it. The fields of one subclass among
     /// several are no part of a contract.
     fn is_common(&self, finding: &Finding) -> bool {
-        let is_exempt = finding.evidence == Evidence::Imposed || finding.column.details.role == Role::ClassName;
+        let is_exempt =
+            finding.evidence == Evidence::Imposed || finding.column.details.role == Role::ClassName;
         self.outer(finding).is_none_or(|outer| {
             let is_size = finding.column.name.starts_with("size(");
-            (is_exempt || is_size || finding.owners.is_superset(&outer.types)) && self.is_common(outer)
+            (is_exempt || is_size || finding.owners.is_superset(&outer.types))
+                && self.is_common(outer)
         })
     }
 
@@ -258,7 +286,9 @@ impl Survey {
         let is_whole = columns.len() <= MAX_COLUMNS;
         if !is_whole {
             let mut nearest = columns.clone();
-            nearest.sort_by_key(|column| (!self.findings[self.named[&column.name]].is_expected, column.depth));
+            nearest.sort_by_key(|column| {
+                (!self.findings[self.named[&column.name]].is_expected, column.depth)
+            });
             let kept: FxHashSet<_> =
                 nearest[..MAX_COLUMNS].iter().map(|column| &column.name).collect();
             columns.retain(|column| kept.contains(&column.name));
@@ -266,4 +296,3 @@ impl Survey {
         (columns.into_iter().cloned().collect(), is_whole)
     }
 }
-

@@ -32,19 +32,21 @@ pub struct Record {
 
 impl Record {
     pub fn run(mut self, session: &Session) -> Result<Exit, Diagnostic> {
-        let inputs: Vec<_> = self.command.iter().map(Into::into).chain(self.against.clone()).collect();
+        let inputs: Vec<_> =
+            self.command.iter().map(Into::into).chain(self.against.clone()).collect();
         for target in [&self.output.output, &self.what.save_trace] {
             spare_inputs(target.as_deref(), &inputs)?;
         }
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
-        self.what.divert_output =
-            !matches!(self.output.format, Format::Text | Format::WeakSpots) && self.output.output.is_none();
+        self.what.divert_output = !matches!(self.output.format, Format::Text | Format::WeakSpots)
+            && self.output.output.is_none();
         let options = session.attach(Options { mining: self.mining, ..Options::default() });
 
-        let Recorded { status, has_failed, report } =
-            match &self.against {
-            Some(path) => check(command, &Baseline::load(path, &self.guard)?, &self.what, &options)?,
+        let Recorded { status, has_failed, report } = match &self.against {
+            Some(path) => {
+                check(command, &Baseline::load(path, &self.guard)?, &self.what, &options)?
+            }
             None => record(command, &self.what, &options)?,
         };
         let exit = match report {

@@ -136,7 +136,9 @@ impl<'a> Code<'a> {
     /// The line of the instruction at `offset`. Without a table of lines, the offset stands in.
     pub fn line(&self, offset: usize) -> u32 {
         let rows = self.lines.iter().filter(|[start, _]| usize::from(*start) <= offset);
-        rows.max_by_key(|[start, _]| start).or(self.lines.first()).map_or(offset as u32, |&[_, line]| line.into())
+        rows.max_by_key(|[start, _]| start)
+            .or(self.lines.first())
+            .map_or(offset as u32, |&[_, line]| line.into())
     }
 
     /// The `Code` attribute with `insertions`, unless that is beyond the limits of the format.

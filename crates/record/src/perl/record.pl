@@ -89,7 +89,7 @@ sub _is_listable ($hash) { return !tied %{$hash} && B::svref_2object($hash)->RIT
 sub _read_reference ( $value, $depth ) {
     my ( $type, $base ) = ( ref $value, builtin::reftype($value) );
     my $id      = _integer( builtin::refaddr($value) );
-    my $is_open = $type eq $base || $watched_packages{$type};
+    my $is_open = $type eq $base || ( $watched_packages{$type} //= _is_own( $INC{ "$type.pm" =~ s{::}{/}grx } ) );
     my $inner   = $depth ? $ELEMENT : -1;
     if ( $is_open && $base eq 'ARRAY' && $depth >= 0 && !tied @{$value} ) {
         my @form = ( _shape( 'list', $type )->[0], $id, _integer( scalar @{$value} ) );

@@ -281,13 +281,14 @@ impl Flattener {
                 if let &[Form::Int(link), ref nodes] = chain
                     && (link as usize) < fields.len()
                     && owner != Some(&shape.name)
-                    
                 {
                     let step = Step::Chain(shape.number, link as usize);
                     let below = self.step(path, step, Some(shape));
                     let link = Some(&*shape.fields[link as usize].name);
                     match nodes {
-                        Form::Tuple(nodes) => self.sequence(below, &Vec::from_iter(nodes), link, shapes),
+                        Form::Tuple(nodes) => {
+                            self.sequence(below, &Vec::from_iter(nodes), link, shapes)
+                        }
                         _ => self.set(below, Class::Reference, Value::Unknown),
                     }
                 }

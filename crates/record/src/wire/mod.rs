@@ -65,8 +65,10 @@ impl Server {
         let budget = if settings.every_call { i64::MAX } else { BUDGET };
         let (sample, selects) = (sample.map_or(0, u64::from), u8::from(!points.select.is_empty()));
         command.env("INVARIA_CHANNEL", &address);
-        command
-            .env("INVARIA_LIMITS", format!("{depth} {max_elements} {MAX_TEXT} {sample} {budget} {selects}"));
+        command.env(
+            "INVARIA_LIMITS",
+            format!("{depth} {max_elements} {MAX_TEXT} {sample} {budget} {selects}"),
+        );
         Ok(Server { listener: UnixListener::bind(&address)?, address, is_closing: false.into() })
     }
 

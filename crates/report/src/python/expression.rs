@@ -7,7 +7,8 @@ const KEYWORDS: &str = "False None True and as assert async await break class co
     else except finally for from global if import in is lambda nonlocal not or pass raise return try \
     while with yield";
 /// The names that the expressions use.
-const USED: &str = "abs all any float getattr len list map math max min orig range repr set sorted sum zip";
+const USED: &str =
+    "abs all any float getattr len list map math max min orig range repr set sorted sum zip";
 
 fn is_reserved(name: &str) -> bool {
     KEYWORDS.split(' ').chain(USED.split(' ')).contains(&name)
@@ -47,7 +48,9 @@ pub fn variable(name: &str) -> Access {
         Access { code: format!("orig[{}]", literal(inner)), root: "orig".into() }
     } else if let Some(inner) = inside("type", name) {
         let is_sequence = inner.contains("[]");
-        around(inner, &|own| if is_sequence { format!("list(map(_type, {own}))") } else { format!("_type({own})") })
+        around(inner, &|own| {
+            if is_sequence { format!("list(map(_type, {own}))") } else { format!("_type({own})") }
+        })
     } else if let Some(inner) = inside("len", name) {
         around(inner, &|own| format!("len(_string({own}))"))
     } else if let Some(inner) = inside("size", name) {
@@ -55,11 +58,20 @@ pub fn variable(name: &str) -> Access {
     } else if let Some((start, link)) = inside("chain", name).and_then(|own| own.rsplit_once(':')) {
         around(start, &|own| format!("_chain({own}, {})", literal(link)))
     } else if let Some((collection, fields)) = name.split_once("[]") {
-        let fields = fields.split('.').skip(1).map(|field| format!(", {}", literal(field))).join("");
+        let fields =
+            fields.split('.').skip(1).map(|field| format!(", {}", literal(field))).join("");
         around(collection, &|own| format!("_items({own}{fields})"))
-    } else if let Some((object, field)) = name.rsplit_once('.').filter(|_| name.split('.').all(is_word)) {
+    } else if let Some((object, field)) =
+        name.rsplit_once('.').filter(|_| name.split('.').all(is_word))
+    {
         let is_keyword = KEYWORDS.split(' ').contains(&field);
-        around(object, &|own| if is_keyword { format!("getattr({own}, {})", literal(field)) } else { format!("{own}.{field}") })
+        around(object, &|own| {
+            if is_keyword {
+                format!("getattr({own}, {})", literal(field))
+            } else {
+                format!("{own}.{field}")
+            }
+        })
     } else {
         Access { code: identifier(name), root: identifier(name) }
     }
@@ -121,18 +133,26 @@ impl Printer<'_> {
     fn print(&self, term: &Term) -> Option<(String, Level)> {
         use Level::*;
         let (op, parts) = match term {
-            Term::Const(value) => return constant(value).map(|text| (text.clone(), if text.starts_with('-') { Prefix } else { Atom })),
+            Term::Const(value) => {
+                return constant(value)
+                    .map(|text| (text.clone(), if text.starts_with('-') { Prefix } else { Atom }));
+            }
             Term::Var(var) => return Some((self.variable(*var), Atom)),
             Term::App(op, parts) => (*op, &parts[..]),
         };
-        let all = |least| parts.iter().map(|part| self.at_least(least, part)).collect::<Option<Vec<_>>>();
+        let all =
+            |least| parts.iter().map(|part| self.at_least(least, part)).collect::<Option<Vec<_>>>();
         let call = |name: &str| Some((format!("{name}({})", all(Or)?.join(", ")), Atom));
         let infix = |symbol: &str, level, rest| {
             let others = parts[1..].iter().map(|part| self.at_least(rest, part));
-            let operands: Option<Vec<_>> = [self.at_least(level, &parts[0])].into_iter().chain(others).collect();
+            let operands: Option<Vec<_>> =
+                [self.at_least(level, &parts[0])].into_iter().chain(others).collect();
             Some((operands?.join(symbol), level))
         };
-        let are_objects = parts.iter().map(Term::sort).any(|sort| sort.element().unwrap_or(sort) == Sort::Pointer);
+        let are_objects = parts
+            .iter()
+            .map(Term::sort)
+            .any(|sort| sort.element().unwrap_or(sort) == Sort::Pointer);
         let atoms = all(Atom)?;
         match (op, &atoms[..]) {
             (Op::Add, _) => infix(" + ", Sum, Product),
@@ -144,7 +164,9 @@ impl Printer<'_> {
             (Op::Neg, [a]) => Some((format!("-{a}"), Prefix)),
             (Op::Not, [a]) => Some((format!("not {a}"), Not)),
             (Op::Pow, [a, b]) => Some((format!("{a}**{b}"), Prefix)),
-            (Op::Implies, [a, _]) => Some((format!("not {a} or {}", self.at_least(And, &parts[1])?), Or)),
+            (Op::Implies, [a, _]) => {
+                Some((format!("not {a} or {}", self.at_least(And, &parts[1])?), Or))
+            }
             (Op::Ite, [test, a, b]) => Some((format!("({a} if {test} else {b})"), Atom)),
             (Op::Mod, [a, b]) => Some((format!("{a} % abs({b})"), Product)),
             (Op::EuclidDiv, [a, b]) => Some((format!("({a} - {a} % abs({b})) // {b}"), Product)),
@@ -157,7 +179,9 @@ impl Printer<'_> {
             (Op::BitAnd, [a, b]) => Some((format!("({a} & {b})"), Atom)),
             (Op::BitOr, [a, b]) => Some((format!("({a} | {b})"), Atom)),
             (Op::BitXor, [a, b]) => Some((format!("({a} ^ {b})"), Atom)),
-            (Op::Near, [a, b, tolerance]) => Some((format!("abs({a} - {b}) <= {tolerance}"), Comparison)),
+            (Op::Near, [a, b, tolerance]) => {
+                Some((format!("abs({a} - {b}) <= {tolerance}"), Comparison))
+            }
             (Op::PowerOf, _) => call("_is_power"),
             (Op::Select, _) => call("_at"),
             (Op::Forall | Op::Exists, [k, low, high, body]) => {
@@ -169,7 +193,8 @@ impl Printer<'_> {
             }
             (Op::Sequence(op), _) => self.sequence(op, parts, are_objects),
             (_, [_, _]) => {
-                let relation = invaria_logic::Relation::ALL.into_iter().find(|own| own.op() == op)?;
+                let relation =
+                    invaria_logic::Relation::ALL.into_iter().find(|own| own.op() == op)?;
                 let [a, b] = [0, 1].map(|at| self.comparable(&parts[at], are_objects));
                 Some((format!("{} {} {}", a?, relation.symbol(), b?), Comparison))
             }
@@ -177,7 +202,12 @@ impl Printer<'_> {
         }
     }
 
-    fn sequence(&self, op: SequenceOp, parts: &[Term], are_objects: bool) -> Option<(String, Level)> {
+    fn sequence(
+        &self,
+        op: SequenceOp,
+        parts: &[Term],
+        are_objects: bool,
+    ) -> Option<(String, Level)> {
         use SequenceOp::*;
         let compares = !matches!(op, Size | Length | Slice | Reverse);
         let operands = parts.iter().map(|part| self.comparable(part, are_objects && compares));
@@ -195,11 +225,18 @@ impl Printer<'_> {
                 let pairs = format!("all(_a {} _b for _a, _b in zip({a}, {b}))", relation.symbol());
                 return Some((format!("len({a}) == len({b}) and {pairs}"), Level::And));
             }
-            (Sorted(relation), [a]) => format!("all(_a {} _b for _a, _b in _pairs({a}))", relation.symbol()),
-            (Distinct, [a]) => return Some((format!("len(set({a})) == len({a})"), Level::Comparison)),
+            (Sorted(relation), [a]) => {
+                format!("all(_a {} _b for _a, _b in _pairs({a}))", relation.symbol())
+            }
+            (Distinct, [a]) => {
+                return Some((format!("len(set({a})) == len({a})"), Level::Comparison));
+            }
             (Subsequence, [a, b]) => format!("_occurs({a}, {b})"),
             (Permutation, [a, b]) => {
-                return Some((format!("sorted({a}, key=repr) == sorted({b}, key=repr)"), Level::Comparison));
+                return Some((
+                    format!("sorted({a}, key=repr) == sorted({b}, key=repr)"),
+                    Level::Comparison,
+                ));
             }
             (StartsWith, [a, b]) => format!("{a}.startswith({b})"),
             (EndsWith, [a, b]) => format!("{a}.endswith({b})"),
@@ -215,7 +252,9 @@ fn constant(value: &Value) -> Option<String> {
         Value::Null => "None".into(),
         Value::Text(text) => literal(text),
         Value::Int(number) => number.to_string(),
-        Value::Sequence(items) => format!("[{}]", items.iter().map(constant).collect::<Option<Vec<_>>>()?.join(", ")),
+        Value::Sequence(items) => {
+            format!("[{}]", items.iter().map(constant).collect::<Option<Vec<_>>>()?.join(", "))
+        }
         _ => format!("{:?}", value.to_f64()?).replace("inf", "math.inf").replace("NaN", "math.nan"),
     })
 }

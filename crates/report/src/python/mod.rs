@@ -45,7 +45,9 @@ impl<'a> Check<'a> {
             let said = literal(&fact.text);
             statements.push(match translated {
                 Some((text, false)) => format!("assert {text}, {said}"),
-                Some((text, true)) => format!("with _where_defined:\n        assert {text}, {said}"),
+                Some((text, true)) => {
+                    format!("with _where_defined:\n        assert {text}, {said}")
+                }
                 None => format!("pass  # Python has no form for {said}"),
             });
         }
@@ -67,7 +69,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut taken = HashSet::new();
     let mut fresh = |owner: &str, label: &str| {
         let name = format!("check {} {label}", owner.split('(').next().unwrap_or_default());
-        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let name = identifier(&words.map(str::to_lowercase).join("_"));
         let mut names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}_{n}")));
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()
@@ -80,9 +83,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
     // What holds of the object is said only there, and so is called from here.
     for at in 0..checks.len() {
-        let parents = checks[at].point.parents.iter().filter(|parent| parent.name.ends_with(":::OBJECT"));
+        let parents =
+            checks[at].point.parents.iter().filter(|parent| parent.name.ends_with(":::OBJECT"));
         for parent in parents {
-            if let Some(object) = checks.iter().find(|own| own.point.name == parent.name && !own.statements.is_empty()) {
+            if let Some(object) = checks
+                .iter()
+                .find(|own| own.point.name == parent.name && !own.statements.is_empty())
+            {
                 let (call, parameters) = (object.signature(), object.parameters.clone());
                 checks[at].statements.insert(0, call);
                 checks[at].parameters.extend(parameters);
@@ -103,7 +110,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         if !origs.is_empty() {
             let name = literal(&format!("{owner}:::ORIG"));
             let roots = origs.iter().map(|name| variable(name).root).unique().join(", ");
-            writeln!(out, "\n\n@_point({name})\ndef {}({roots}):", fresh(owner, "orig").replacen("check", "take", 1))?;
+            writeln!(
+                out,
+                "\n\n@_point({name})\ndef {}({roots}):",
+                fresh(owner, "orig").replacen("check", "take", 1)
+            )?;
             writeln!(out, "    return _remember({{")?;
             for name in origs {
                 writeln!(out, "        {}: lambda: {},", literal(name), variable(name).code)?;

@@ -99,7 +99,8 @@ fn a_run_is_checked_against_a_saved_report() {
     assert_eq!(record(&workspace, "--against saved.json -- python3 p.py").code, 0);
     let source = std::fs::read_to_string(workspace.path("p.py")).unwrap();
     for fault in ["w * h + (w == 16)", "None"] {
-        std::fs::write(workspace.path("p.py"), format!("\n\n{}", source.replace("w * h", fault))).unwrap();
+        std::fs::write(workspace.path("p.py"), format!("\n\n{}", source.replace("w * h", fault)))
+            .unwrap();
         let outcome = record(&workspace, "--against saved.json -- python3 p.py");
         assert_eq!(outcome.code, 1, "{outcome:?}");
         assert!(outcome.out.contains("return == w*h"), "{}", outcome.out);

@@ -7,7 +7,10 @@ const JUNIT: &str = "/usr/share/java/junit4.jar";
 fn compiled(files: &[(&str, &str)], options: &str) -> Workspace {
     let workspace = Workspace::with(files);
     let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
-    let built = plain(&workspace, &format!("javac -J-XX:TieredStopAtLevel=1 {options} {}", names.join(" ")));
+    let built = plain(
+        &workspace,
+        &format!("javac -J-XX:TieredStopAtLevel=1 {options} {}", names.join(" ")),
+    );
     assert_eq!(built.code, 0, "{}", built.err);
     workspace
 }
@@ -54,8 +57,12 @@ fn old_class_files_without_names_still_verify() {
 fn junit_keeps_its_coverage() {
     let test = "public class RingTest { @org.junit.Test public void runs() { \
         for (int n = 0; n < 40; n++) { Ring.area(n % 7, n % 9); Ring.triangle(n); } } }";
-    let workspace = compiled(&[("Ring.java", RING), ("RingTest.java", test)], &format!("-g -cp {JUNIT}"));
-    assert_eq!(plain(&workspace, "jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar").code, 0);
+    let workspace =
+        compiled(&[("Ring.java", RING), ("RingTest.java", test)], &format!("-g -cp {JUNIT}"));
+    assert_eq!(
+        plain(&workspace, "jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar").code,
+        0
+    );
     let line = |file: &str| {
         let agent = format!("-javaagent:jacocoagent.jar=destfile={file},includes=Ring,sessionid=s");
         format!("java {agent} -cp .:{JUNIT} org.junit.runner.JUnitCore RingTest")

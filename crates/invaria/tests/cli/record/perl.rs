@@ -3,21 +3,26 @@ use crate::workspace::Workspace;
 
 #[test]
 fn a_stack_gets_its_contract() {
-    let workspace = Workspace::with(&[("stack.pl", include_str!("../../../../../examples/record/stack.pl"))]);
+    let workspace =
+        Workspace::with(&[("stack.pl", include_str!("../../../../../examples/record/stack.pl"))]);
     let found = Found::by(&workspace, "--omit-var chain -- perl stack.pl");
     found.says("Stack:::OBJECT", "self.size >= 0");
     found.says("Stack:::OBJECT", "self.size <= self.capacity");
     found.says("Stack::put(item):::EXIT", "self.size == orig(self.size) + 1");
     found.says("Stack::take():::THROW", "self.size == 0");
     found.says("main::area(w, h):::EXIT", "return == w*h");
-    Found::by(&workspace, "perl stack.pl").says("Stack:::OBJECT", "self.size == size(chain(self.top:next)[])");
+    Found::by(&workspace, "perl stack.pl")
+        .says("Stack:::OBJECT", "self.size == size(chain(self.top:next)[])");
 }
 
 #[test]
 fn the_program_behaves_as_without_us() {
     let workspace = Workspace::with(&[("awkward.pl", include_str!("programs/awkward.pl"))]);
     let found = behaves_alike(&workspace, "perl awkward.pl");
-    assert!(found.has("main::tick():::EXIT", "orig(ticks)") && found.has("main::tick():::EXIT", "total"));
+    assert!(
+        found.has("main::tick():::EXIT", "orig(ticks)")
+            && found.has("main::tick():::EXIT", "total")
+    );
     assert!(found.has("main::count(first, rest):::ENTER", "rest[]"));
     // The parent, a forked child and a fresh Perl make 50 calls each.
     assert_eq!(found.point("main::square(x):::EXIT").samples, 150);

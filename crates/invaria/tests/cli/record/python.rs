@@ -46,7 +46,9 @@ fn pytest_keeps_its_coverage_and_its_workers() {
         def test_stack():\n    stack.triangle(9)\n    stack.Stack(2).push(1)\n";
     let workspace = Workspace::with(&[("stack.py", STACK), ("test_stack.py", tests)]);
     let line = "pytest-3 -q -n 2 --cov=. --cov-branch --cov-report=term-missing";
-    let table = |text: &str| text.lines().filter(|line| line.contains(".py ")).map(String::from).collect::<Vec<_>>();
+    let table = |text: &str| {
+        text.lines().filter(|line| line.contains(".py ")).map(String::from).collect::<Vec<_>>()
+    };
     let alone = table(&plain(&workspace, line).out);
     let watched = record(&workspace, &format!("--format json -- {line}"));
     assert_eq!((watched.code, alone.len(), table(&watched.err)), (0, 2, alone));
@@ -63,7 +65,8 @@ fn a_loader_that_displaces_the_recorder_is_reported() {
         \x20   def source_to_code(self, data, path): return compile(data, path, 'exec')\n\
         import sys\nsys.modules['stack'] = module = types.ModuleType('stack')\n\
         module.__file__ = 'stack.py'\nOwn('stack', 'stack.py').exec_module(module)\nmodule.area(2, 3)\n";
-    let outcome = record(&Workspace::with(&[("stack.py", STACK), ("p.py", program)]), "python3 p.py");
+    let outcome =
+        record(&Workspace::with(&[("stack.py", STACK), ("p.py", program)]), "python3 p.py");
     assert_eq!(outcome.code, 3);
     assert!(outcome.out.contains("another tool displaced the recorder"), "{outcome:?}");
 }
@@ -77,7 +80,8 @@ fn the_facts_run_as_assertions() {
     let kept = plain(&workspace, line);
     assert_eq!((kept.code, &*kept.out), (0, "done\n"), "{}", kept.err);
 
-    std::fs::write(workspace.path("stack.py"), STACK.replace("return w * h", "return w + h")).unwrap();
+    std::fs::write(workspace.path("stack.py"), STACK.replace("return w * h", "return w + h"))
+        .unwrap();
     let broken = plain(&workspace, line);
     assert!(broken.err.ends_with("AssertionError: return == w*h\n"), "{}", broken.err);
 }
