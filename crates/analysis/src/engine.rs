@@ -12,6 +12,7 @@ use crate::Settings;
 use crate::guess::cases::{Cell, cells};
 use crate::guess::{hints, mined};
 use crate::leap::leaps;
+use crate::linear;
 use crate::run::Explorer;
 use crate::states::States;
 use crate::step::Step;
@@ -155,8 +156,9 @@ impl<'a> Engine<'a> {
 
     /// Adds the linear invariants that polyhedra and Farkas' lemma find within `steps`.
     pub fn add_linear(&mut self, steps: u64) {
-        let _ = steps;
-        self.retry(Vec::new(), false);
+        self.tell("finding linear invariants");
+        let lemmas = linear::invariants(&self.proof, self.settings.method, &mut self.budget(steps));
+        self.retry(lemmas, false);
     }
 
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.

@@ -7,6 +7,8 @@ use invaria_base::Deadline;
 pub struct Settings<'a> {
     /// Which facts to look for in the samples.
     pub mining: &'a invaria_mine::Settings,
+    /// How to find linear invariants.
+    pub method: crate::linear::Method,
     /// The seed of the random inputs.
     pub seed: u64,
     /// The command that starts an SMT solver, or nothing.

@@ -24,7 +24,7 @@ pub struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
     pub line: u32,
-    column: u32,
+    pub column: u32,
     /// Whether nothing stands between this and the token before.
     pub joined: bool,
     pub starts_line: bool,

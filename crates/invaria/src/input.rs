@@ -13,6 +13,8 @@ pub enum InputKind {
     C,
     /// A transition system in StInG's language
     Sting,
+    /// A program in Banal's language
+    Banal,
     /// A table with any separator, or a trace in DIG's format
     #[value(aliases = ["tsv", "dig", "tcs"])]
     Csv,
@@ -29,6 +31,7 @@ const EXTENSIONS: &[(&str, InputKind)] = &[
     ("h", InputKind::C),
     ("i", InputKind::C),
     ("in", InputKind::Sting),
+    ("ban", InputKind::Banal),
     ("csv", InputKind::Csv),
     ("tsv", InputKind::Csv),
     ("tcs", InputKind::Csv),

@@ -30,10 +30,11 @@ use std::path::PathBuf;
 /// The invariants of a program, a model or traces. The path `-` is standard input.
 pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
     match InputKind::of_all(inputs, options.input)? {
+        InputKind::Sting => model::infer(inputs, options),
+        _ if options.linear.compare => Err(Diagnostic::new("--compare is for StInG models")),
         InputKind::Csv | InputKind::Jsonl | InputKind::Daikon => {
             Ok(samples::Digest::of_traces(inputs, options)?.report(options))
         }
-        InputKind::Sting => model::infer(inputs, options),
         _ => programs::infer(&programs::read(inputs, options)?, options),
     }
 }

@@ -19,6 +19,7 @@ use itertools::Itertools;
 
 use crate::Options;
 use crate::input::read_text;
+use crate::samples::blank_report;
 
 /// The rounds before widening in a model without `propsteps`.
 const DEFAULT_DELAY: u32 = 2;
@@ -29,11 +30,11 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, Default, Args)]
 pub struct LinearOptions {
     /// How to find linear invariants; auto combines farkas, ch79 and bhrz03
-    #[arg(long, default_value_t, value_parser = method_parser())]
+    #[arg(long, help_heading = "Linear invariants", default_value_t, value_parser = method_parser())]
     pub method: Method,
 
     /// For a model: say at each location which of farkas, ch79 and bhrz03 is stronger
-    #[arg(long)]
+    #[arg(long, help_heading = "Linear invariants")]
     pub compare: bool,
 }
 
@@ -118,7 +119,7 @@ impl<'a> Analysis<'a> {
                 ..Point::default()
             });
         }
-        report.notes.extend(self.program.warnings.iter().cloned());
+        report.warnings.extend(self.program.warnings.iter().cloned());
         for &(method, stop) in rivals.iter().chain([&solution]).flat_map(|own| &own.unfinished) {
             let note = Diagnostic::new(format!(
                 "{method} reached its limit of effort, so its result may be weaker"
@@ -134,10 +135,7 @@ impl<'a> Analysis<'a> {
 
 /// The invariants of the models at `inputs`.
 pub(crate) fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
-    let mut report = Report::new();
-    report.provenance.version = env!("CARGO_PKG_VERSION").into();
-    report.provenance.seed = options.seed;
-    report.provenance.solver = "none".into();
+    let mut report = blank_report(options, &Default::default());
     for path in inputs {
         options.progress.tell(&format!("analysing {}", path.display()));
         Analysis::of(path, &options.deadline, |analysis| {

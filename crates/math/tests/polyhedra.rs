@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use invaria_base::{Budget, Deadline, Stop};
-use invaria_math::polyhedra::{Constraint, Polyhedron, Relation};
+use invaria_math::polyhedra::{Constraint, Polyhedron, Region, Relation};
 use invaria_math::{Int, Rat, Simplex};
 
 const VARIABLES: u32 = 5;
@@ -49,7 +49,11 @@ fn minimum(constraints: &[Constraint], terms: &[(u32, Int)]) -> Option<Option<Ra
         |terms: &[(u32, Int)]| terms.iter().map(|(x, c)| (*x, c.clone().into())).collect();
     let (mut simplex, budget) = (Simplex::default(), &mut Budget::unlimited());
     for half in constraints.iter().flat_map(Constraint::inequalities) {
-        simplex.add(rational(half.terms()), half.constant().clone().into(), false);
+        simplex.add(
+            rational(half.terms()),
+            half.constant().clone().into(),
+            half.relation() == Relation::Above,
+        );
     }
     let solvable = simplex.solve(budget).unwrap().is_none();
     solvable.then(|| simplex.minimize(rational(terms), budget).unwrap())
@@ -121,6 +125,32 @@ fn an_image_keeps_the_minimum_over_the_variables_that_it_keeps() {
         }
         assert!(image.constraints().iter().all(|c| implies(&given, &c.renamed(|x| 4 - x))));
     }
+}
+
+#[test]
+fn a_region_keeps_strictness_through_a_projection() {
+    let (mut open, budget) = (0, &mut Budget::unlimited());
+    for mut source in sources() {
+        let mut given = source.constraints();
+        given.extend(
+            [given[0].flipped(Relation::AtLeast)].into_iter().filter(|_| source.random.bool()),
+        );
+        for own in given.iter_mut().filter(|_| source.random.bool()) {
+            *own = own.with(Relation::Above);
+        }
+        let region = Region::new(&given, budget).unwrap();
+        assert_eq!(region.is_empty(), minimum(&given, &[]).is_none());
+        let shadow = region.image(&[], |x| (x < 2).then_some(x), budget).unwrap().constraints();
+        for (a, b) in [(0, 0), (1, 0), (0, 1), (-1, 1), (1, 1)] {
+            let at =
+                |x, value: i64| Constraint::new([(x, Int::ONE)], (-value).into(), Relation::Equal);
+            let admits =
+                |all: &[Constraint]| minimum(&[all, &[at(0, a), at(1, b)]].concat(), &[]).is_some();
+            assert_eq!(admits(&shadow), admits(&given));
+        }
+        open += usize::from(shadow.iter().any(|own| own.relation() == Relation::Above));
+    }
+    assert!(open > 30, "{open}");
 }
 
 fn cube(variables: u32, side: i64) -> Polyhedron {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use invaria_base::Budget;
 use invaria_logic::{Formula, Op, Sign, Sort, Term};
 use invaria_math::polyhedra::{Constraint, Relation};
-use invaria_math::{Int, Monomial, Poly, Simplex};
+use invaria_math::{Int, Monomial, Poly, Rat, Simplex};
 use rustc_hash::FxHashMap;
 
 use super::conjunction::assert;
@@ -66,7 +66,8 @@ impl Condition {
 #[derive(Default)]
 pub struct Linearizer {
     atoms: FxHashMap<Term, u32>,
-    products: FxHashMap<Monomial, u32>,
+    /// Two factors and their product, each after those that it is made of.
+    pub products: Vec<[u32; 3]>,
     /// Whether each number stands for an integer.
     pub integers: Vec<bool>,
     /// What is known of the numbered terms, and is not yet part of a condition.
@@ -96,17 +97,21 @@ impl Linearizer {
         if poly.degree() <= 1 {
             return poly;
         }
-        let mut flatten = |monomial: &Monomial| {
-            if monomial.degree() <= 1 {
-                return monomial.clone();
-            } else if !self.products.contains_key(monomial) {
-                let integer = monomial.factors().iter().all(|&x| self.integers[x as usize]);
-                let number = self.declare(None, integer);
-                self.products.insert(monomial.clone(), number);
-            }
-            Monomial::variable(self.products[monomial])
+        let flatten = |(monomial, c): &(Monomial, Rat)| {
+            let product = monomial.factors().iter().copied().reduce(|a, b| self.product(a, b));
+            (product.into_iter().collect(), c.clone())
         };
-        poly.terms().iter().map(|(monomial, c)| (flatten(monomial), c.clone())).collect()
+        poly.terms().iter().map(flatten).collect()
+    }
+
+    fn product(&mut self, a: u32, b: u32) -> u32 {
+        let known = self.products.iter().find(|own| own[..2] == [a, b]).map(|own| own[2]);
+        known.unwrap_or_else(|| {
+            let product =
+                self.declare(None, self.integers[a as usize] && self.integers[b as usize]);
+            self.products.push([a, b, product]);
+            product
+        })
     }
 
     /// `poly`, which is linear, compared with 0, and rounded if it is over integers.

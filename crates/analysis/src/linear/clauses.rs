@@ -10,18 +10,19 @@ use itertools::Itertools;
 
 use super::cases::{Condition, Linearizer, relation};
 use super::graph::{Graph, Transition};
+use super::products::envelope;
 
-/// The parameters of `predicate` that are the variables of its location, with their places.
-fn numbers(predicate: &Predicate) -> impl Iterator<Item = (usize, Var)> {
-    predicate.parameters.iter().copied().enumerate().filter(|(_, var)| var.sort.is_number())
+/// Those `parameters` that are the variables of a location, with their places.
+pub fn numbers(parameters: &[Var]) -> impl Iterator<Item = (usize, Var)> {
+    parameters.iter().copied().enumerate().filter(|(_, var)| var.sort.is_number())
 }
 
 /// Translates between formulas about a predicate and constraints at its location.
 pub struct Vocabulary(Atoms);
 
 impl Vocabulary {
-    pub fn of(predicate: &Predicate) -> Vocabulary {
-        Vocabulary(numbers(predicate).map(|(_, var)| var.into()).collect())
+    pub fn of(parameters: &[Var]) -> Vocabulary {
+        Vocabulary(numbers(parameters).map(|(_, var)| var.into()).collect())
     }
 
     /// Those conjuncts of `facts` that are linear constraints.
@@ -64,32 +65,53 @@ fn is_type_bound(constraint: &Constraint, is_integer: impl Fn(u32) -> bool) -> b
 
 impl Graph {
     /// A location for each predicate, and a last one that the runs which fail a check reach.
+    /// The facts that are `known` serve to bound products.
     pub fn of<'a>(
         system: &System,
         clauses: impl IntoIterator<Item = &'a Clause>,
+        known: &[Vec<Constraint>],
         budget: &mut Budget,
     ) -> Graph {
-        let integers =
-            |predicate| numbers(predicate).map(|(_, var)| var.sort.is_integer()).collect();
+        let integers = |own: &Predicate| {
+            numbers(&own.parameters).map(|(_, var)| var.sort.is_integer()).collect()
+        };
         let locations = system.predicates.iter().map(integers).chain([Vec::new()]).collect();
-        let all = clauses.into_iter().flat_map(|clause| transitions(system, clause, budget));
-        Graph::new(locations, all.collect())
+        let (mut all, mut has_products) = (Vec::new(), false);
+        for clause in clauses {
+            let mut linearizer = Linearizer::default();
+            let facts =
+                clause.source.and_then(|source| known.get(source)).map_or(&[][..], Vec::as_slice);
+            all.extend(transitions(system, clause, facts, &mut linearizer, budget));
+            has_products |= !linearizer.products.is_empty();
+        }
+        let mut graph = Graph::new(locations, all);
+        graph.has_products = has_products;
+        graph
     }
 }
 
-fn transitions(system: &System, clause: &Clause, budget: &mut Budget) -> Vec<Transition> {
-    let (mut linearizer, mut condition) = (Linearizer::default(), Condition::default());
-    for (_, var) in clause.source.iter().flat_map(|&source| numbers(&system.predicates[source])) {
+fn transitions(
+    system: &System,
+    clause: &Clause,
+    known: &[Constraint],
+    linearizer: &mut Linearizer,
+    budget: &mut Budget,
+) -> Vec<Transition> {
+    let mut condition = Condition::default();
+    for (_, var) in
+        clause.source.iter().flat_map(|&source| numbers(&system.predicates[source].parameters))
+    {
         linearizer.declare(Some(&var.into()), var.sort.is_integer());
     }
     let head = if let Head::Holds(head) = &clause.head { Some(head) } else { None };
     let arguments = clause.calls.iter().chain(head).flat_map(|application| {
-        let parameters = numbers(&system.predicates[application.predicate]);
+        let parameters = numbers(&system.predicates[application.predicate].parameters);
         parameters.map(|(at, var)| (&application.arguments[at], var.sort.is_integer()))
     });
     let arguments: Vec<_> =
         arguments.map(|(term, integer)| (term, linearizer.declare(None, integer))).collect();
-    let outputs = head.map_or(0, |head| numbers(&system.predicates[head.predicate]).count());
+    let outputs =
+        head.map_or(0, |head| numbers(&system.predicates[head.predicate].parameters).count());
     let outputs = (linearizer.integers.len() - outputs) as u32..linearizer.integers.len() as u32;
 
     for (term, variable) in arguments {
@@ -107,9 +129,12 @@ fn transitions(system: &System, clause: &Clause, budget: &mut Budget) -> Vec<Tra
     let to = head.map_or(system.predicates.len(), |head| head.predicate);
     let cases = condition.split(&mut budget.deadline().budget(u64::MAX));
     let transition = |mut condition: Condition| {
+        let bounds =
+            envelope(&linearizer.products, &[known, &condition.constraints].concat(), budget);
+        condition.constraints.extend(bounds);
         // A spent budget stops the engines, not this: a missing transition would be unsound.
         let _ = budget.spend(64 * condition.constraints.len() as u64);
-        let names = simplify(&mut condition, &outputs, &linearizer);
+        let names = simplify(&mut condition, &outputs, linearizer);
         let possible =
             condition.constraints.iter().all(|constraint| constraint.truth() != Some(false));
         possible.then(|| Transition { from: from.clone(), to, condition, names })

@@ -104,15 +104,14 @@ impl<'a> Engines<'a> {
     pub fn propagate(
         &mut self,
         method: Method,
-        delay: u32,
+        tuning: Tuning,
         budget: &mut Budget,
     ) -> Result<(), Stop> {
         let mut outcome = Ok(());
         let mut thresholds = vec![Vec::new(); self.graph.len()];
         for (index, component) in self.components.clone().iter().enumerate() {
             let steps = self.graph.nested(component);
-            let cyclic =
-                component.len() > 1 || self.graph.successors(component[0]).contains(&component[0]);
+            let cyclic = self.graph.is_cyclic(component);
             let found = budget.lend(self.share(index, budget), |budget| {
                 for &location in component.iter().filter(|_| cyclic) {
                     let share = budget.left() / (8 * component.len() as u64);
@@ -124,10 +123,10 @@ impl<'a> Engines<'a> {
                     known: &self.facts,
                     locations: component,
                     steps: &steps,
-                    tuning: Tuning {
-                        delay,
-                        thresholds: &thresholds,
-                        narrowing: 2 * u32::from(cyclic),
+                    tuning: if cyclic {
+                        Tuning { thresholds: &thresholds, ..tuning }
+                    } else {
+                        Tuning::default()
                     },
                 };
                 let polyhedra =

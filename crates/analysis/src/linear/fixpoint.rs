@@ -23,6 +23,13 @@ pub struct Tuning<'a> {
     pub narrowing: u32,
 }
 
+impl Tuning<'_> {
+    /// The usual two decreasing rounds, after `delay`.
+    pub fn delayed(delay: u32) -> Self {
+        Tuning { delay, thresholds: &[], narrowing: 2 }
+    }
+}
+
 /// A problem for the iterator: to bound the states at some locations.
 pub struct Problem<'a> {
     pub graph: &'a Graph,

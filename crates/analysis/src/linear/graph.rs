@@ -35,6 +35,8 @@ pub struct Graph {
     /// For each location, whether each of its variables is an integer.
     pub integers: Vec<Vec<bool>>,
     pub transitions: Vec<Transition>,
+    /// Whether bounds on the variables could make some transition more precise.
+    pub has_products: bool,
     entering: Vec<Vec<usize>>,
     leaving: Vec<Vec<usize>>,
 }
@@ -47,7 +49,7 @@ impl Graph {
             entering[transition.to].push(index);
             transition.from.iter().for_each(|&from| leaving[from].push(index));
         }
-        Graph { integers, transitions, entering, leaving }
+        Graph { integers, transitions, has_products: false, entering, leaving }
     }
 
     /// The number of locations.

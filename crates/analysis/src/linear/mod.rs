@@ -2,6 +2,7 @@
 //!
 //! Everything here only proposes lemmas; the checker decides whether they are proved.
 
+mod backward;
 mod cases;
 mod clauses;
 mod conjunction;
@@ -12,6 +13,7 @@ mod fixpoint;
 mod graph;
 mod model;
 mod order;
+mod products;
 
 use std::fmt;
 
@@ -19,9 +21,11 @@ use invaria_base::Budget;
 use invaria_program::horn::{Clause, Head, System};
 use invaria_proof::{Lemma, Proof};
 
+pub use backward::{Conditions, Pass, Sufficient, cut_at, sufficient};
 use clauses::Vocabulary;
 use conjunction::readable;
 use engines::Engines;
+use fixpoint::Tuning;
 use graph::{Facts, Graph};
 pub use model::{Model, Solution};
 
@@ -89,13 +93,15 @@ fn in_rows<T>(budget: &mut Budget, work: impl FnOnce(&mut Budget) -> T) -> T {
 /// The linear part of what `proof` has established, for each location.
 fn known(proof: &Proof) -> Facts {
     let predicates = proof.system().predicates.iter().enumerate();
-    let facts = predicates.map(|(id, own)| Vocabulary::of(own).constraints(&proof.facts(id)));
+    let facts =
+        predicates.map(|(id, own)| Vocabulary::of(&own.parameters).constraints(&proof.facts(id)));
     facts.chain([Vec::new()]).collect()
 }
 
 /// One lemma for each of `facts`, in order.
 fn lemmas(system: &System, facts: &Facts) -> Vec<Lemma> {
-    let located = system.predicates.iter().map(Vocabulary::of).zip(facts).enumerate();
+    let located =
+        system.predicates.iter().map(|own| Vocabulary::of(&own.parameters)).zip(facts).enumerate();
     let lemmas = located.flat_map(|(id, (vocabulary, facts))| {
         facts.iter().map(move |fact| Lemma::new(id, vocabulary.formula(fact)))
     });
@@ -107,10 +113,11 @@ fn lemmas(system: &System, facts: &Facts) -> Vec<Lemma> {
 pub fn invariants(proof: &Proof, method: Method, budget: &mut Budget) -> Vec<Lemma> {
     let system = proof.system();
     in_rows(budget, |budget| {
-        let graph = Graph::of(system, system.clauses.iter().filter(is_step), budget);
-        let mut engines = Engines::new(&graph, known(proof));
+        let known = known(proof);
+        let graph = Graph::of(system, system.clauses.iter().filter(is_step), &known, budget);
+        let mut engines = Engines::new(&graph, known);
         if method != Method::Farkas {
-            let _ = engines.propagate(method, 1, budget);
+            let _ = engines.propagate(method, Tuning::delayed(1), budget);
         }
         let _ = match method {
             Method::Farkas => engines.farkas(true, budget),

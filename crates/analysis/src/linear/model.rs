@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::conjunction::{Conjunction, readable};
 use super::engines::Engines;
+use super::fixpoint::Tuning;
 use super::graph::{Facts, Graph};
 use super::{Method, is_step, lemmas};
 
@@ -22,7 +23,7 @@ const FARKAS_ROWS: u64 = 600_000_000;
 const PROPAGATION_ROWS: u64 = 50_000_000;
 const REFINEMENT_ROWS: u64 = 1_000_000;
 const FEEDBACK_ROUNDS: usize = 3;
-/// The most rounds before widening in a refining pass.
+/// The rounds before widening in a refining pass.
 const DELAY: u32 = 2;
 /// The checker's steps for one fact and one transition.
 const GOAL_STEPS: u64 = 1_000_000;
@@ -66,7 +67,12 @@ impl<'a> Model<'a> {
         // The order in which the transitions were written decides what widening loses.
         let steps = system.clauses.iter().filter(is_step);
         let steps = steps.sorted_by_key(|clause| clause.choices.last().map(|(site, _)| *site));
-        Model { system, graph: Graph::of(system, steps, &mut Budget::unlimited()), delay, deadline }
+        Model {
+            system,
+            graph: Graph::of(system, steps, &[], &mut Budget::unlimited()),
+            delay,
+            deadline,
+        }
     }
 
     fn engines(&self) -> Engines<'_> {
@@ -78,7 +84,11 @@ impl<'a> Model<'a> {
         let starts = self.graph.transitions.iter().filter(|transition| transition.from.is_empty());
         let graph = Graph::new(self.graph.integers.clone(), starts.cloned().collect());
         let mut engines = Engines::new(&graph, vec![Vec::new(); graph.len()]);
-        let _ = engines.propagate(Method::Ch79, 0, &mut self.deadline.budget(PROPAGATION_ROWS));
+        let _ = engines.propagate(
+            Method::Ch79,
+            Tuning::default(),
+            &mut self.deadline.budget(PROPAGATION_ROWS),
+        );
         engines.facts
     }
 
@@ -92,12 +102,12 @@ impl<'a> Model<'a> {
                 let swept = engines.sweep(method == Method::Bhrz03, self.delay, &mut budget());
                 let rows = if swept.is_ok() { REFINEMENT_ROWS } else { PROPAGATION_ROWS / 8 };
                 let refinement = &mut self.deadline.budget(rows);
-                if engines.propagate(method, self.delay.min(DELAY), refinement).is_err() {
+                if engines.propagate(method, Tuning::delayed(DELAY), refinement).is_err() {
                     let _ = engines.sift(&mut budget());
                 }
                 swept
             }
-            _ => engines.propagate(method, self.delay, &mut budget()),
+            _ => engines.propagate(method, Tuning::delayed(self.delay), &mut budget()),
         };
         let unfinished = outcome.err().map(|stop| (method, stop)).into_iter().collect();
         Solution { facts: engines.facts, unfinished }
@@ -116,7 +126,7 @@ impl<'a> Model<'a> {
         }
         for _ in 0..FEEDBACK_ROUNDS {
             let (gains, budget) = (engines.gains, || self.deadline.budget(REFINEMENT_ROWS));
-            let propagated = engines.propagate(Method::Ch79, self.delay.min(DELAY), &mut budget());
+            let propagated = engines.propagate(Method::Ch79, Tuning::delayed(DELAY), &mut budget());
             let solved = engines.farkas(true, &mut budget());
             if engines.gains == gains || propagated.and(solved).is_err() {
                 break;

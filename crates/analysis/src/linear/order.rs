@@ -20,6 +20,11 @@ impl Graph {
         self.components_of(&(0..self.len()).collect::<Vec<_>>())
     }
 
+    /// Whether a run can stay in `component`.
+    pub fn is_cyclic(&self, component: &[usize]) -> bool {
+        component.len() > 1 || self.successors(component[0]).any(|next| next == component[0])
+    }
+
     /// Kosaraju's algorithm among `locations`. Each component starts where the search from the
     /// earliest locations entered it, and lists the rest in reverse postorder.
     fn components_of(&self, locations: &[usize]) -> Vec<Vec<usize>> {

@@ -21,6 +21,13 @@ pub(crate) fn read(inputs: &[PathBuf], options: &Options) -> Result<Program, Dia
     options.progress.tell("reading");
     match InputKind::of_all(inputs, options.input)? {
         InputKind::C => invaria_front::c::read(inputs, &(&options.c).into()),
+        InputKind::Banal => match inputs {
+            [path] => {
+                let (name, text) = crate::input::read_text(path)?;
+                invaria_front::banal::read(&name, &text, &(&options.c).into(), false)
+            }
+            _ => Err(Diagnostic::new("a Banal program is one file")),
+        },
         kind => Err(Diagnostic::new(format!("{kind} input is not a program"))),
     }
 }
@@ -35,6 +42,7 @@ pub(crate) fn each_entry<T: Send>(
     let progress = |work: &str| options.progress.tell(work);
     let settings = Settings {
         mining: &mining,
+        method: options.linear.method,
         seed: options.seed,
         solver: &solver,
         deadline: &options.deadline,

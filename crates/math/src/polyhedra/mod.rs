@@ -9,10 +9,12 @@ mod cone;
 mod constraint;
 mod frame;
 mod polyhedron;
+mod region;
 mod row;
 mod widening;
 
 pub use constraint::{Constraint, Relation};
 pub use frame::{Frame, Span};
 pub use polyhedron::Polyhedron;
+pub use region::Region;
 pub use row::Row;

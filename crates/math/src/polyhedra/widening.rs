@@ -9,7 +9,7 @@ use invaria_base::{Budget, Stop};
 use super::block::{Block, is_vertex};
 use super::cone::Cone;
 use super::polyhedron::Pair;
-use super::{Polyhedron, Row, Span};
+use super::{Constraint, Polyhedron, Relation, Row, Span};
 use crate::Int;
 
 impl Polyhedron {
@@ -25,6 +25,28 @@ impl Polyhedron {
             blocks.extend(Block::factors(&pair.variables, step.standard(budget)?, budget)?);
         }
         Ok(Polyhedron::of(blocks))
+    }
+
+    /// Miné's lower widening, from "Inferring sufficient conditions with backward polyhedral
+    /// under-approximations" (2012): the span of those generators, over `variables`, that obey
+    /// `constraints`. No chain of these shrinks for ever.
+    pub fn widen_downwards(
+        &self,
+        constraints: &[Constraint],
+        variables: &[u32],
+        budget: &mut Budget,
+    ) -> Result<Polyhedron, Stop> {
+        let Span { lines, rays } = self.generators(variables, budget)?;
+        let halves = constraints.iter().flat_map(Constraint::inequalities);
+        let rows: Vec<_> = halves.map(|half| (half.to_row(variables), half.relation())).collect();
+        let obeys = |ray: &Row| {
+            rows.iter().all(|(row, relation)| {
+                row.dot(ray).signum() >= i32::from(*relation == Relation::Above && is_vertex(ray))
+            })
+        };
+        let all = lines.iter().map(Row::negated).chain(lines.iter().cloned()).chain(rays);
+        let kept = Span { lines: Vec::new(), rays: all.filter(obeys).collect() };
+        Polyhedron::spanned(variables, &kept, budget)
     }
 
     /// A widening that lies between `larger`, which must include this, and the standard one.
