@@ -27,6 +27,12 @@ pub fn of_arrangement(counts: &[u32]) -> f64 {
     ln_factorial(counts.iter().sum()) - counts.iter().map(|&n| ln_factorial(n)).sum::<f64>()
 }
 
+/// The evidence in `chosen` rows being all of one kind, if of the `others` the first number are of
+/// that kind and the second are not (Fisher's exact test).
+pub fn of_avoiding(chosen: u32, others: [u32; 2]) -> f64 {
+    of_arrangement(&[chosen + others[0], others[1]]) - of_arrangement(&others)
+}
+
 /// The confidence that `evidence` gives.
 pub fn confidence(evidence: f64) -> f64 {
     1.0 - (-evidence.max(0.0)).exp()

@@ -131,8 +131,13 @@ impl<'a> View<'a> {
 
     /// Whether no row breaks `formula`.
     pub fn holds(&self, formula: &Formula) -> bool {
+        self.breaking(formula) == 0
+    }
+
+    /// The number of rows that break `formula`.
+    pub fn breaking(&self, formula: &Formula) -> usize {
         let truths = self.table.scan.truth(formula);
-        self.rows.iter().all(|&row| truths[row as usize] != Truth::False)
+        self.rows.iter().filter(|&&row| truths[row as usize] == Truth::False).count()
     }
 
     /// The series of any term, if it has a value in every row.

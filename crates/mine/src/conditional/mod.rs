@@ -130,10 +130,7 @@ impl Split<'_> {
                 _ => {}
             }
         }
-        // Fisher's exact test: how likely is it that all the breaking rows fall outside?
-        let related = evidence::of_arrangement(&[inside + holding, breaking])
-            - evidence::of_arrangement(&[holding, breaking])
-            - tried;
+        let related = evidence::of_avoiding(inside, [holding, breaking]) - tried;
         if breaking > 0 && holding == 0 && self.guard.origin != Origin::Threshold {
             let evidence = related.min(fact.evidence + EQUIVALENCE);
             found.add(evidence, || equivalence(condition, &fact.formula));

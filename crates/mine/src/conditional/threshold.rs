@@ -20,8 +20,6 @@ const MARGIN: usize = 5;
 
 /// Proposes `x > 20 ==> guard` for each number `x` of which the rows `inside` are an interval.
 pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found: &mut Proposals) {
-    let sizes = [inside.len() as u32, (whole.len() - inside.len()) as u32];
-    let evidence = evidence::of_arrangement(&sizes) - tried - evidence::ln(whole.len());
     let is_other = |own: &Series| guard.formula.subterms().all(|term| *term != own.term);
     for own in whole.singles(|own| own.is_ordered() && own.levels.len() > 2 && is_other(own)) {
         let mut within = vec![0; own.levels.len()];
@@ -37,6 +35,9 @@ pub fn separations(whole: &View, inside: &View, guard: &Guard, tried: f64, found
         if high < low + 2 || within[low..=high] != own.counts[low..=high] {
             continue;
         }
+        let pure: u32 = within[low..=high].iter().sum();
+        let others = [inside.len() as u32 - pure, (whole.len() - inside.len()) as u32];
+        let evidence = evidence::of_avoiding(pure, others) - tried - evidence::ln(own.levels.len());
         let (below, above) =
             (low.checked_sub(1), Some(high + 1).filter(|&at| at < own.levels.len()));
         let range =

@@ -133,9 +133,14 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
     }
     found.add(evidence, || own.term.with(op, extreme.clone()));
 
-    // Values that come close to 0 but never cross it.
-    let reach = own.levels[count / 2].to_f64().unwrap_or_default();
-    if value != 0.0 && (op == Op::Ge) == (value > 0.0) && value.abs() * 16.0 <= reach.abs() {
+    // Values that stay common right up to 0, but never cross it.
+    let size = |depth: usize| {
+        let level = &own.levels[if op == Op::Ge { depth } else { count - 1 - depth }];
+        level.to_f64().unwrap_or_default().abs()
+    };
+    let is_close = size(0) * 16.0 <= size(count / 2) && size(count / 10) * 3.0 <= size(count / 2);
+    if value != 0.0 && (op == Op::Ge) == (value > 0.0) && (is_close || found.wants(f64::NEG_INFINITY)) {
+        let variety = if is_close { variety } else { 0.0 };
         found.add(variety - 2.0, || own.term.with(op, Value::from(0)));
     }
 }

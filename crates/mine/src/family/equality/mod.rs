@@ -96,9 +96,13 @@ impl<'a> Space<'a> {
         if factors.len() < 2 {
             return found.add(law.evidence, || self.equation(&law.poly));
         }
-        let cases = Term::any(factors.iter().dedup().map(|factor| self.equation(factor)));
-        if factors.len() <= 3 && self.view.holds(&cases) {
-            found.add(law.evidence, || cases);
+        let cases: Vec<_> = factors.iter().dedup().map(|factor| self.equation(factor)).collect();
+        // If the cases were independent, this many rows would fall under none of them.
+        let rows = self.view.len() as f64;
+        let strays = cases.iter().fold(rows, |strays, case| strays * self.view.breaking(case) as f64 / rows);
+        let choice = Term::any(cases);
+        if factors.len() <= 3 && self.view.holds(&choice) {
+            found.add(law.evidence.min(strays - evidence::ln(self.columns.len())), || choice);
         }
     }
 }
