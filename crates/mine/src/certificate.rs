@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Op, Term, Var, implies};
+use invaria_logic::{Formula, Op, Scope, Term, Var, implies};
 use invaria_trace::Batch;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::extremes::Extremes;
+use crate::octagons::Octagons;
 use crate::prune::{is_beyond_reals, is_fallible};
 use crate::{Scan, Truth};
 
@@ -21,12 +22,13 @@ pub struct Certificate {
     absent: BTreeSet<u32>,
     /// The variables that lack a value in some.
     partial: BTreeSet<u32>,
+    octagons: Octagons,
     covers_rows: bool,
 }
 
 impl Certificate {
     /// The certificate for rows like `base`, of which `claims` hold.
-    pub fn new(mut claims: Vec<Formula>, base: &Batch) -> Certificate {
+    pub fn new(mut claims: Vec<Formula>, scope: &Scope, base: &Batch) -> Certificate {
         // The extremes of variables are tracked anyway.
         claims.retain(|claim| {
             !matches!(claim.as_app(), Some((Op::Le | Op::Ge, [Term::Var(_), Term::Const(_)])))
@@ -36,6 +38,7 @@ impl Certificate {
             claims,
             absent: absent.map(|(id, _)| id).collect(),
             partial: BTreeSet::new(),
+            octagons: Octagons::new(scope),
             covers_rows: false,
         }
     }
@@ -66,8 +69,13 @@ impl Certificate {
         });
         let partial = (0..).zip(&batch.columns).filter(|(_, column)| !column.missing.is_empty());
         self.partial.extend(partial.map(|(id, _)| id));
-        self.covers_rows |= exceptions.contains(&false);
-        (0..).zip(exceptions).filter(|(_, exception)| *exception).map(|(row, _)| row).collect()
+        let exceptions: Vec<_> =
+            (0..).zip(exceptions).filter(|own| own.1).map(|own| own.0).collect();
+        if exceptions.len() < batch.rows {
+            self.covers_rows = true;
+            self.octagons.add(batch, &exceptions);
+        }
+        exceptions
     }
 
     /// Renames the variables. Those of the `width` that are no image are absent.
@@ -78,6 +86,7 @@ impl Certificate {
         let moved =
             |ids: &BTreeSet<u32>| BTreeSet::from_iter(ids.iter().map(|&id| images[id as usize].id));
         (self.absent, self.partial) = (moved(&self.absent), moved(&self.partial));
+        self.octagons.rename(images);
         self.absent.extend((0..width as u32).filter(|&id| images.iter().all(|var| var.id != id)));
     }
 
@@ -136,7 +145,11 @@ impl Judge<'_> {
         };
         let claims = self.claims_about(variables).filter(|claim| claim.subterms().all(has_value));
         let few: Vec<_> = variables.iter().copied().take(8).collect();
-        let premises: Vec<_> = claims.cloned().chain(self.extremes.bounds(&few)).collect();
+        let premises: Vec<_> = claims
+            .cloned()
+            .chain(self.extremes.bounds(&few))
+            .chain(self.certificate.octagons.bounds(&few))
+            .collect();
         implies(&premises, fact, &mut Deadline::default().budget(Judge::STEPS))
     }
 }

@@ -16,6 +16,7 @@ mod focus;
 mod hierarchy;
 mod kernels;
 mod miner;
+mod octagons;
 mod prune;
 mod related;
 mod rows;

@@ -85,7 +85,7 @@ impl Summary {
     pub fn new(point: Point) -> Summary {
         let empty = Rows::new(point.scope.len());
         Summary {
-            extremes: Extremes::new(point.scope.len()),
+            extremes: Extremes { rows: empty.clone() },
             unreturned: Unreturned::of(&point.scope, &empty.batch),
             point,
             samples: 0,
@@ -216,7 +216,11 @@ impl Summary {
         let settings = &Settings { confidence, keep_unjustified: false, ..settings.clone() };
         let job = Job { point: &self.point, settings, deadline: &Deadline::default() };
         let claims = job.search(&self.kept).candidates.into_iter().map(|claim| claim.formula);
-        self.certificates.push(Certificate::new(claims.collect(), &self.kept.batch));
+        self.certificates.push(Certificate::new(
+            claims.collect(),
+            &self.point.scope,
+            &self.kept.batch,
+        ));
     }
 
     /// Takes another declaration of the point. Its new variables come last, and are missing from
@@ -252,7 +256,7 @@ impl Summary {
             {
                 rows.rearrange(&places, point.scope.len());
             }
-            self.extremes.rearrange(&places, point.scope.len());
+            self.extremes.rows.rearrange(&places, point.scope.len());
             let old = std::mem::replace(&mut self.present, vec![0; point.scope.len()]);
             places.iter().zip(old).for_each(|(&place, present)| self.present[place] = present);
             self.certificates.iter_mut().for_each(|own| own.rename(&images, point.scope.len()));
@@ -272,7 +276,7 @@ impl Summary {
         self.sample.append(&other.sample);
         self.pending.append(&other.pending);
         self.kept.append(&other.kept);
-        self.extremes.merge(&self.point.scope, other.extremes);
+        self.extremes.add(&self.point.scope, &other.extremes.rows);
         self.certificates.extend(other.certificates);
         self.trim();
         Ok(())

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use invaria_logic::{Formula, Sort, Term, Var};
+use invaria_trace::PointKind;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -100,6 +101,12 @@ impl<'a> View<'a> {
     /// The number of samples that the rows stand for.
     pub fn samples(&self) -> u64 {
         self.rows.iter().map(|&row| self.table.rows.counts[row as usize]).sum()
+    }
+
+    /// Whether the rows are those of a table or a loop. At the entries and exits of functions they
+    /// mostly come from a few objects and a few tests, whose habits are no laws.
+    pub fn is_plain(&self) -> bool {
+        self.table.job.point.kind == PointKind::Plain
     }
 
     /// Whether the facts are guesses for a prover, rather than for people.

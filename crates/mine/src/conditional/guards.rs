@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use invaria_logic::{Formula, Sort, Term};
-use invaria_trace::{PointKind, Role};
+use invaria_trace::Role;
 use itertools::Itertools;
 
 use super::threshold;
@@ -56,7 +56,7 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
     let results = whole.columns.iter().filter(|own| is_result(own) && own.levels.len() > 1);
     for own in results.chain(columns).sorted_by_key(|own| (!is_result(own), own.levels.len())) {
         // The state of a program has many variables with few values, and few of them are modes.
-        let is_mode = point.kind == PointKind::Plain
+        let is_mode = whole.is_plain()
             || is_result(own)
             || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)));
         if is_mode {
@@ -83,7 +83,7 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
         let mut laws = equations.iter().filter(|law| law.len() >= least);
         !laws.any(|law| guard.formula.occurrences().any(|var| law.contains(&var)))
     });
-    if point.kind == PointKind::Plain {
+    if whole.is_plain() {
         guards.extend(threshold::breaks(whole));
     }
     guards

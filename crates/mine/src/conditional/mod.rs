@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use self::guards::{Guard, Origin};
 use crate::evidence::{self, Candidate, Proposals, ln};
 use crate::series::Series;
-use crate::view::View;
+use crate::view::{View, distinct_in};
 use crate::{Family, Truth};
 
 /// The work allowed at one point, in rows times pairs of columns.
@@ -119,6 +119,17 @@ impl Split<'_> {
         found.candidates
     }
 
+    /// The number of distinct rows, as far as the condition and `fact` can tell them apart.
+    fn variety(&self, fact: &Formula) -> usize {
+        let columns = self.whole.table.columns.iter();
+        let columns: Vec<_> = columns.filter(|own| fact.subterms().contains(&own.term)).collect();
+        let side = |truth| {
+            let rows = self.truths.iter().positions(|own| *own == truth);
+            distinct_in(&columns, rows).take(32).count()
+        };
+        side(Truth::True) + side(Truth::False)
+    }
+
     fn propose(&self, fact: Candidate, tried: f64, found: &mut Proposals) {
         let condition = &self.guard.formula;
         let (mut inside, mut holding, mut breaking) = (0, 0, 0);
@@ -130,7 +141,11 @@ impl Split<'_> {
                 _ => {}
             }
         }
-        let related = evidence::of_avoiding(inside, [holding, breaking]) - tried;
+        let mut related = evidence::of_avoiding(inside, [holding, breaking]) - tried;
+        if !self.whole.is_plain() && found.wants(related) {
+            let worth = if self.guard.origin == Origin::Asked { 2.0 } else { 0.5 };
+            related = related.min(worth * self.variety(&fact.formula) as f64 + 2.0);
+        }
         if breaking > 0 && holding == 0 && self.guard.origin != Origin::Threshold {
             let evidence = related.min(fact.evidence + EQUIVALENCE);
             found.add(evidence, || equivalence(condition, &fact.formula));

@@ -20,8 +20,8 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let settings = view.table.job.settings;
     let products = products(view, if view.conditional { 1 } else { settings.inequality_degree });
     for own in view.singles(Series::is_ordered).into_iter().chain(&products) {
-        interval(own, Op::Ge, found);
-        interval(own, Op::Le, found);
+        interval(view, own, Op::Ge, found);
+        interval(view, own, Op::Le, found);
     }
     if settings.inequality_terms < 2 {
         return;
@@ -30,12 +30,12 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let mut sums = Vec::new();
     for &(a, b) in &pairs {
         for sign in [-1, 1] {
-            Form(&[(1, a), (sign, b)]).propose(ln(pairs.len()), &mut sums, found);
+            Form { view, parts: &[(1, a), (sign, b)] }.propose(ln(pairs.len()), &mut sums, found);
         }
     }
     // In a program, two pointers may point into the same array.
     for (a, b) in view.pairs(|own| own.sort == Sort::Pointer && view.is_guessing()) {
-        Form(&[(1, a), (-1, b)]).propose(ln(pairs.len()), &mut sums, found);
+        Form { view, parts: &[(1, a), (-1, b)] }.propose(ln(pairs.len()), &mut sums, found);
     }
     if !view.conditional {
         wider_templates(view, &products, found);
@@ -89,12 +89,12 @@ fn wider_templates(view: &View, products: &[Series], found: &mut Proposals) {
     });
     let mut sums = Vec::new();
     for parts in templates.iter().take_while(|_| view.table.job.deadline.check().is_ok()) {
-        Form(parts).propose(ln(templates.len()), &mut sums, found);
+        Form { view, parts }.propose(ln(templates.len()), &mut sums, found);
     }
 }
 
 /// Proposes `own >= least` for `Op::Ge`, and `own <= greatest` for `Op::Le`.
-fn interval(own: &Series, op: Op, found: &mut Proposals) {
+fn interval(view: &View, own: &Series, op: Op, found: &mut Proposals) {
     /// How many of the outermost values show the shape of the edge.
     const DEPTH: usize = 8;
     let count = own.levels.len();
@@ -122,7 +122,7 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
     // A spike: the extreme is far more common than its neighbours, as when values are clamped.
     let busiest = edge[1..].iter().map(|&(_, count)| count).fold(1.0, f64::max);
     let spike = ((2.0 * pile / (busiest + usual) - 1.0) * COIN).min(count as f64 - 1.0);
-    let mut evidence = cliff.max(spike).max(one_of::evidence(own));
+    let mut evidence = (cliff.max(spike) * credit(view, value)).max(one_of::evidence(own));
 
     // Counts and sizes start at 0 or 1, and -1 marks none. A bound there was not fitted.
     let natural = if op == Op::Ge { [0.0, 1.0, -1.0].contains(&value) } else { value == 0.0 };
@@ -139,14 +139,26 @@ fn interval(own: &Series, op: Op, found: &mut Proposals) {
         level.to_f64().unwrap_or_default().abs()
     };
     let is_close = size(0) * 16.0 <= size(count / 2) && size(count / 10) * 3.0 <= size(count / 2);
-    if value != 0.0 && (op == Op::Ge) == (value > 0.0) && (is_close || found.wants(f64::NEG_INFINITY)) {
+    if value != 0.0
+        && (op == Op::Ge) == (value > 0.0)
+        && (is_close || found.wants(f64::NEG_INFINITY))
+    {
         let variety = if is_close { variety } else { 0.0 };
         found.add(variety - 2.0, || own.term.with(op, Value::from(0)));
     }
 }
 
+/// The share of its evidence that a bound with this constant keeps. The largest value that the
+/// tests of a function use is common, and no limit of the function.
+fn credit(view: &View, constant: f64) -> f64 {
+    if view.is_plain() || constant.abs() <= 2.0 { 1.0 } else { 0.4 }
+}
+
 /// A sum of multiples of finite series.
-struct Form<'a>(&'a [(i64, &'a Series)]);
+struct Form<'a> {
+    view: &'a View<'a>,
+    parts: &'a [(i64, &'a Series)],
+}
 
 impl Form<'_> {
     /// Proposes the bounds on both sides. `tried` is what the number of such forms takes away from
@@ -162,7 +174,7 @@ impl Form<'_> {
 
     /// The value in each row, with the last series moved up by `shift` rows.
     fn sums(&self, shift: usize, sums: &mut Vec<f64>) {
-        let [others @ .., (factor, last)] = self.0 else { return };
+        let [others @ .., (factor, last)] = self.parts else { return };
         let (start, end) = last.floats.split_at(shift);
         sums.clear();
         sums.resize(last.floats.len(), 0.0);
@@ -180,18 +192,18 @@ impl Form<'_> {
             let level = if factor > 0.0 { own.levels.last() } else { own.levels.first() };
             factor * level.and_then(Value::to_f64).unwrap_or_default()
         };
-        let corner: f64 = self.0.iter().map(end).sum();
+        let corner: f64 = self.parts.iter().map(end).sum();
         if limit >= corner && !guessing {
             return;
         }
         let error = self.rounding_error();
-        let is_order = matches!(self.0, [(1, _), (-1, _)]) && limit <= error;
+        let is_order = matches!(self.parts, [(1, _), (-1, _)]) && limit <= error;
         let pile = count_above(sums, sign, limit - 2.0 * error - f64::from(error == 0.0) / 2.0);
         if !is_order && !guessing && pile < 3 {
             return;
         }
         let edge = || sums.iter().positions(|&sum| sign * sum >= limit - 2.0 * error);
-        let columns: Vec<_> = self.0.iter().map(|&(_, own)| own).collect();
+        let columns: Vec<_> = self.parts.iter().map(|&(_, own)| own).collect();
         let has_floats = columns.iter().any(|own| own.has_floats());
         let (bound, on_edge): (Rat, Vec<_>) = if error == 0.0 {
             (Rat::from(limit as i64), distinct_in(&columns, edge()).take(24).collect())
@@ -208,7 +220,8 @@ impl Form<'_> {
         let whole = columns.iter().all(|own| own.sort.is_integer());
 
         let near_zero = if bound.abs() <= Rat::ONE { 2.0 } else { 0.0 };
-        let piled = (points - 1) as f64 * COIN + near_zero - tried / 2.0;
+        let piled =
+            ((points - 1) as f64 * COIN + near_zero - tried / 2.0) * credit(self.view, limit);
         if !has_floats && found.wants(piled) {
             let related =
                 if piled > 0.0 { self.broken_by_shuffling(sign, limit + error) } else { 0.0 };
@@ -227,24 +240,29 @@ impl Form<'_> {
 
     /// A bound on how far the doubles of `sums` are from the exact values.
     fn rounding_error(&self) -> f64 {
-        if self.0.iter().all(|(factor, own)| own.small && factor.abs() <= 32) && self.0.len() <= 8 {
+        if self.parts.iter().all(|(factor, own)| own.small && factor.abs() <= 32)
+            && self.parts.len() <= 8
+        {
             return 0.0;
         }
         let size = |level: Option<&Value>| level.and_then(Value::to_f64).unwrap_or_default().abs();
         let largest = |&(factor, own): &(i64, &Series)| {
             factor.abs() as f64 * size(own.levels.first()).max(size(own.levels.last()))
         };
-        self.0.iter().map(largest).sum::<f64>() * 1e-14
+        self.parts.iter().map(largest).sum::<f64>() * 1e-14
     }
 
     fn exact(&self, sign: f64, row: usize) -> Rat {
-        self.0.iter().map(|&(factor, own)| Rat::from(factor * sign as i64) * own.exact(row)).sum()
+        self.parts
+            .iter()
+            .map(|&(factor, own)| Rat::from(factor * sign as i64) * own.exact(row))
+            .sum()
     }
 
     /// The evidence in no row exceeding `limit`, judged by how many do when the last series is
     /// shuffled. The rows are in random order, so a rotation is a shuffle.
     fn broken_by_shuffling(&self, sign: f64, limit: f64) -> f64 {
-        let rows = self.0[0].1.floats.len();
+        let rows = self.parts[0].1.floats.len();
         let shuffles = (256 / rows).clamp(1, 8).min(rows - 1);
         let mut sums = Vec::new();
         let mut count = |shift| {
@@ -257,11 +275,12 @@ impl Form<'_> {
 
     /// The formula that says that `bound - sign * self` has the sign `gap`.
     fn at_most(&self, sign: f64, bound: &Rat, gap: Sign) -> Formula {
-        let terms = self.0.iter().map(|(_, own)| own.term.clone()).collect::<Vec<Term>>();
+        let terms = self.parts.iter().map(|(_, own)| own.term.clone()).collect::<Vec<Term>>();
         let multiple = |(at, &(factor, _)): (u32, &(i64, &Series))| {
             Poly::variable(at).scaled(&(factor * sign as i64).into())
         };
-        let poly = Poly::constant(bound.clone()) - (0..).zip(self.0).map(multiple).sum::<Poly>();
+        let poly =
+            Poly::constant(bound.clone()) - (0..).zip(self.parts).map(multiple).sum::<Poly>();
         Atoms::from_iter(terms).formula(&Constraint { poly, sign: gap })
     }
 }

@@ -17,7 +17,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
         let is_news = || view.is_guessing() || !found.candidates.iter().any(is_power);
         if !step.is_one() && own.levels.len() > 2 && is_news() {
             let formula = || congruent(own.term.clone(), own.int(0), step);
-            found.add(evidence(step, own.levels.len() - 1), formula);
+            // A few round numbers are a set, not a law.
+            let variety = own.levels.len() as f64 * if view.is_plain() { 1.0 } else { 0.5 };
+            found.add(evidence(step, own.levels.len() - 1).min(variety), formula);
         }
     }
     if view.conditional {

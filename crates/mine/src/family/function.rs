@@ -128,7 +128,11 @@ fn evidence(
     let (not_x, not_y) = (|row: usize| z.words[row] != x.words[row], |row| z.words[row] != y(row));
     let each = ln(z.series.levels.len()).clamp(COIN, 3.0);
     Some(match op {
-        Op::Max | Op::Min | Op::Abs => count(&not_x).min(count(&not_y)) * each,
+        Op::Max | Op::Min | Op::Abs => {
+            // The commoner way finds the variables, so the rarer need not pay for that again.
+            let (a, b) = (count(&not_x) * each, count(&not_y) * each);
+            if a.min(b) >= 2.0 * each { a.max(b).min(a.min(b) + 8.0) } else { a.min(b) }
+        }
         _ => count(&|row| not_x(row) && not_y(row) && z.words[row] != 0) * each,
     })
 }

@@ -16,7 +16,7 @@ const MAX_OFFSET: f64 = 2.0;
 pub fn propose(view: &View, found: &mut Proposals) {
     let columns = view.varying().map(|(own, _)| own).filter(|own| own.is_whole() && own.small);
     let columns: Vec<_> = columns.collect();
-    if view.conditional || columns.len() > MAX_VARIABLES {
+    if view.conditional || !view.is_plain() || columns.len() > MAX_VARIABLES {
         return;
     }
     let zero =

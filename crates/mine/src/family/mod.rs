@@ -5,6 +5,7 @@ mod bounds;
 mod congruence;
 mod disequality;
 mod equality;
+mod flags;
 mod function;
 mod identity;
 mod limit;
@@ -53,7 +54,7 @@ macro_rules! families {
 
 families! {
     /// Constants, equal variables and polynomial equalities.
-    Equality "equalities" [identity::propose, equality::propose],
+    Equality "equalities" [identity::propose, equality::propose, flags::propose],
     /// `z == f(x, y)` for `min`, `max`, `abs`, `/`, `%`, `gcd` and the bit operations.
     Function "functions" [function::propose],
     /// Laws of reals that hold up to rounding.

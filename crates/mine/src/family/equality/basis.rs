@@ -5,14 +5,6 @@ use invaria_math::{Monomial, Poly, Rat};
 use super::Space;
 use super::law::Law;
 
-/// The variables for which `poly == 0` can be solved by moving one term, with their coefficients.
-pub fn lone_variables(poly: &Poly) -> impl Iterator<Item = (u32, &Rat)> {
-    poly.terms().iter().filter_map(|(monomial, coefficient)| match *monomial.factors() {
-        [x] if poly.variables().filter(|&y| y == x).count() == 1 => Some((x, coefficient)),
-        _ => None,
-    })
-}
-
 /// The simplest of `laws`, without those that reduce to zero by simpler ones.
 pub fn generators(mut laws: Vec<Law>) -> Vec<Law> {
     laws.sort_by_cached_key(|law| (law.poly.degree() > 1, law.complexity()));
@@ -45,7 +37,7 @@ impl Ideal {
             return false;
         }
         let unit = |(x, c): &(u32, &Rat)| (c.abs().is_one(), *x);
-        match lone_variables(&rest).max_by_key(unit) {
+        match rest.lone_variables().max_by_key(unit) {
             Some((x, coefficient)) => {
                 let value = Poly::variable(x) - rest.scaled(&coefficient.recip());
                 let earlier = self.definitions.iter_mut().map(|(_, own)| own);
@@ -95,7 +87,7 @@ fn substituted(poly: &Poly, x: u32, value: &Poly) -> Poly {
 pub fn factors(poly: &Poly, space: &Space) -> Vec<Poly> {
     let mut factors = Vec::new();
     let mut rest = poly.clone();
-    let is_prime = |poly: &Poly| poly.degree() <= 1 || lone_variables(poly).next().is_some();
+    let is_prime = |poly: &Poly| poly.degree() <= 1 || poly.lone_variables().next().is_some();
     if let Some(x) =
         poly.variables().find(|x| poly.terms().iter().all(|t| t.0.factors().contains(x)))
     {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::Space;
 use super::span::Relation;
 use crate::evidence::ln;
+use crate::series::Series;
 use crate::view::distinct_in;
 
 /// The most terms in a nonlinear law.
@@ -48,7 +49,8 @@ impl Law {
             poly = solve(&monomials, &pivots, space).filter(|poly| space.vanishes(poly));
         }
         let poly = poly?.primitive();
-        if !treats_pointers_as_offsets(&poly, space) {
+        if !treats_pointers_as_offsets(&poly, space) || degree == 1 && !are_related(&columns, space)
+        {
             return None;
         }
 
@@ -71,11 +73,17 @@ impl Law {
             / 2.0;
         let digits: f64 = poly.terms().iter().map(|(_, c)| c.abs().to_f64().min(1e300).ln()).sum();
         // Rows that repeat the values of these variables count for a little.
-        let repeats = ln(space.view.len() / rows.len());
+        let repeats = ln(space.view.samples() as usize / rows.len()).min(1.5 * spare as f64 + 1.0);
         let by_fit = spare as f64 * surprise - choice;
         let by_brevity = (rows.len() as f64 - 1.0) * surprise - 2.0 * digits - choice - surprise;
         let mut evidence =
             if degree == 1 { by_fit.max(by_brevity) + repeats } else { by_fit - digits / 2.0 };
+        // The states of a few objects lie on many curves, but seldom on a short one.
+        if degree > 1 && !space.view.is_plain() {
+            let is_definition = poly.lone_variables().next().is_some();
+            let needed = monomials.len().pow(if is_definition { 2 } else { 3 }) as f64 / 2.0;
+            evidence = evidence.min(spare as f64 - needed + 4.0);
+        }
         if folds < FOLDS {
             evidence = evidence.min(folds as f64 * if degree == 1 { 3.0 } else { 1.5 });
         }
@@ -128,6 +136,12 @@ fn solve(monomials: &[&Monomial], rows: &[usize], space: &Space) -> Option<Poly>
     };
     let matrix = rows.iter().map(|&row| monomials.iter().map(|own| value(own, row)).collect());
     Some(monomials.iter().copied().cloned().zip(exact_relation(matrix.collect())?).collect())
+}
+
+/// Whether a linear law may relate `columns`. A flag may switch a term on in any law of others.
+fn are_related(columns: &[&Series], space: &Space) -> bool {
+    let quantities = columns.iter().filter(|own| own.levels.len() > 2 || columns.len() == 2);
+    quantities.tuple_combinations().all(|(a, b)| space.view.table.related(a, b))
 }
 
 /// Whether only the distances between pointers matter to a polynomial that is linear in them.

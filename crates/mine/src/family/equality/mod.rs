@@ -30,6 +30,8 @@ const MAX_QUADRATICS: usize = 500;
 const MAX_ASKED: usize = 2000;
 /// The most monomials that are searched sparsely.
 const MAX_SPARSE: usize = 50_000;
+/// The most sets of related variables that are searched by themselves.
+const MAX_CLASSES: usize = 32;
 
 pub fn propose(view: &View, found: &mut Proposals) {
     let is_address = |own: &Series| own.sort == Sort::Pointer && view.is_guessing();
@@ -84,24 +86,25 @@ impl<'a> Space<'a> {
     }
 
     fn propose(&self, law: &Law, found: &mut Proposals) {
-        let guessing = self.view.is_guessing();
-        let columns = law.poly.variables().unique().map(|x| self.columns[x as usize]);
-        let related = |(a, b)| self.view.table.related(a, b);
-        if law.poly.degree() == 1
-            && !columns.collect_vec().into_iter().tuple_combinations().all(related)
-        {
-            return;
-        }
-        let factors = if guessing { Vec::new() } else { basis::factors(&law.poly, self) };
+        let factors =
+            if self.view.is_guessing() { Vec::new() } else { basis::factors(&law.poly, self) };
         if factors.len() < 2 {
             return found.add(law.evidence, || self.equation(&law.poly));
         }
         let cases: Vec<_> = factors.iter().dedup().map(|factor| self.equation(factor)).collect();
         // If the cases were independent, this many rows would fall under none of them.
         let rows = self.view.len() as f64;
-        let strays = cases.iter().fold(rows, |strays, case| strays * self.view.breaking(case) as f64 / rows);
+        let strays =
+            cases.iter().fold(rows, |strays, case| strays * self.view.breaking(case) as f64 / rows);
+        // A choice is worth reading if it is between two laws, or among a few for one variable.
+        let shared =
+            law.poly.variables().any(|x| factors.iter().all(|own| own.variables().contains(&x)));
+        let is_readable = match self.view.is_plain() {
+            true => factors.len() == 2 || shared && factors.len() <= 4,
+            false => factors.len() == 2 && shared && law.poly.degree() == 2,
+        };
         let choice = Term::any(cases);
-        if factors.len() <= 3 && self.view.holds(&choice) {
+        if is_readable && self.view.holds(&choice) {
             found.add(law.evidence.min(strays - evidence::ln(self.columns.len())), || choice);
         }
     }
@@ -131,6 +134,19 @@ impl Search<'_> {
                 span.truncate(1);
             }
             self.accept(relations.into_iter().unique().collect());
+        }
+        // Variables that belong together come first, or an unrelated copy could stand in for one.
+        let Space { view, columns, .. } = self.space;
+        let related = |a: u32, b: u32| view.table.related(columns[a as usize], columns[b as usize]);
+        let classes = self
+            .free
+            .iter()
+            .map(|&a| self.free.iter().copied().filter(|&b| related(a, b)).collect_vec());
+        let classes = classes.filter(|class| (2..self.free.len()).contains(&class.len())).unique();
+        for class in classes.take(MAX_CLASSES).collect_vec() {
+            let free = class.into_iter().filter(|x| self.free.contains(x));
+            let relations = span.try_out(free.map(Monomial::variable));
+            self.accept_sparsest(relations);
         }
         let relations = span.try_out(self.free.iter().map(|&x| Monomial::variable(x)));
         self.accept_sparsest(relations);
@@ -222,8 +238,7 @@ impl Search<'_> {
         for law in laws {
             let is_free = |x: u32| self.free.contains(&x);
             if law.evidence >= self.firm && law.poly.variables().all(is_free) {
-                let defined =
-                    basis::lone_variables(&law.poly).max_by_key(|&(x, c)| (Reverse(c.abs()), x));
+                let defined = law.poly.lone_variables().max_by_key(|&(x, c)| (Reverse(c.abs()), x));
                 self.free.retain(|&x| Some(x) != defined.map(|(x, _)| x));
             }
             self.laws.push(law);
