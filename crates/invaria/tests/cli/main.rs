@@ -4,6 +4,8 @@ mod dig;
 mod guard;
 mod random_c;
 mod record;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod record_native;
 mod tables;
 mod usage;
 mod workspace;

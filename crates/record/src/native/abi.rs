@@ -29,6 +29,24 @@ impl Location {
     fn through(from: Origin) -> Location {
         Location { is_indirect: true, ..Location::whole(from, 8) }
     }
+
+    /// Whether a DWARF expression names just this place, in a function with this frame base.
+    pub fn is_described_by(&self, operations: &Operations, base: Slot) -> bool {
+        let origin = |operation: &Operation<_>| match *operation {
+            Operation::Register { register } if !self.is_indirect => {
+                Some(Origin::Register(register.0))
+            }
+            Operation::RegisterOffset { register, offset: 0, .. } if self.is_indirect => {
+                Some(Origin::Register(register.0))
+            }
+            Operation::FrameOffset { offset } if base == Slot::Frame(0) && !self.is_indirect => {
+                Some(Origin::Stack(offset.try_into().ok()?))
+            }
+            _ => None,
+        };
+        let places = operations.iter().filter(|it| !matches!(it, Operation::Piece { .. }));
+        places.map(origin).eq(self.pieces.iter().map(|piece| Some(piece.from)))
+    }
 }
 
 /// The class of eight bytes. Where fields share them, the greater class wins.
@@ -165,46 +183,4 @@ pub fn parameters<'t>(result: &Type, types: impl Iterator<Item = &'t Type>) -> V
         })
     };
     types.map_while(place).collect()
-}
-
-/// Where a parameter of optimised code is on entry, if the compiler says plainly that all of it
-/// is where a caller puts it. `frame` turns an offset from the frame base into a slot.
-pub fn described(
-    operations: &Operations,
-    size: usize,
-    frame: impl Fn(i64) -> Slot,
-) -> Option<Location> {
-    let register = |register: &gimli::Register, len: usize| {
-        let is_argument =
-            INTEGER_ARGUMENTS.contains(&register.0) || FLOAT_ARGUMENTS.contains(&register.0);
-        (is_argument && len <= 8).then_some(Origin::Register(register.0))
-    };
-    match &operations[..] {
-        [Operation::Register { register: only }] => {
-            Some(Location::whole(register(only, size)?, size))
-        }
-        [Operation::RegisterOffset { register: address, offset: 0, .. }] => {
-            Some(Location::through(register(address, 8)?))
-        }
-        [Operation::FrameOffset { offset }] => match frame(*offset) {
-            Slot::Frame(offset @ 0..) => Some(Location::whole(Origin::Stack(offset as u32), size)),
-            _ => None,
-        },
-        _ => {
-            let (mut location, mut to) = (Location::default(), 0);
-            for pair in operations.chunks(2) {
-                let [
-                    Operation::Register { register: part },
-                    Operation::Piece { size_in_bits, bit_offset: None },
-                ] = pair
-                else {
-                    return None;
-                };
-                let len = (size_in_bits / 8) as u32;
-                location.pieces.push(Piece { from: register(part, len as usize)?, to, len });
-                to += len;
-            }
-            (to as usize == size).then_some(location)
-        }
-    }
 }

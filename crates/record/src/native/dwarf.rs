@@ -253,9 +253,10 @@ impl<'a> Die<'a> {
         })
     }
 
-    /// Whether it is declared in the user's source.
+    /// Whether it is declared in the user's source. GCC gives no file for a lambda.
     pub fn is_own(&self) -> bool {
-        self.file().is_some_and(|file| !is_system(file))
+        let outwards = std::iter::successors(Some(self.clone()), Die::scope);
+        outwards.take(MAX_NESTING).find_map(|die| die.file()).is_some_and(|file| !is_system(file))
     }
 
     pub fn children(&self) -> Vec<Die<'a>> {

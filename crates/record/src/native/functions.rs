@@ -105,36 +105,30 @@ impl<'a> Subprogram<'a> {
         children.filter(|child| child.tag() == gimli::DW_TAG_formal_parameter).collect()
     }
 
-    /// Unoptimised code describes a parameter only from the end of the prologue on, so the ABI
-    /// tells where it is. Optimised code need not keep to the ABI, so only its description counts.
+    /// The ABI tells where the parameters are, as their descriptions may hold only from the end of
+    /// the prologue on. Optimised code need not keep to it, so there the description must agree.
     pub fn parameters(&self, types: &Types<'a>) -> Vec<Parameter<'a>> {
         let formals = self.formals();
         let declared: Vec<_> = formals.iter().map(|formal| types.of(formal)).collect();
-        let locations: Vec<_> = if self.is_optimised() {
-            let base = self.frame_base();
-            let describe = |(formal, ty): (&Die, &Rc<Type>)| {
-                let locations = formal.locations(DW_AT_location);
-                let (_, operations) =
-                    locations.iter().find(|(code, _)| code.contains(&self.entry()))?;
-                // Before the prologue, only the canonical frame address means what it will mean.
-                let frame = |offset| {
-                    if base == Slot::Frame(0) { shift(base, offset) } else { Slot::Unknown }
-                };
-                abi::described(operations, ty.size, frame)
-            };
-            formals.iter().zip(&declared).map(describe).collect()
-        } else {
-            let placed = abi::parameters(&types.of(&self.die), declared.iter().map(|ty| &**ty));
-            placed.into_iter().map(Some).collect()
+        let locations = abi::parameters(&types.of(&self.die), declared.iter().map(|ty| &**ty));
+        let (is_optimised, base) = (self.is_optimised(), self.frame_base());
+        let confirms = |formal: &Die, location: &Location| {
+            let described = formal.locations(DW_AT_location);
+            let on_entry = described.iter().find(|(code, _)| code.contains(&self.entry()));
+            on_entry.is_some_and(|(_, operations)| location.is_described_by(operations, base))
         };
         // Without a prototype, a `float` arrives as a `double`.
         let is_old_style = self.die.unit().is_c && !self.die.has(gimli::DW_AT_prototyped);
-        let parameter = |((formal, ty), location): ((Die<'a>, Rc<Type>), Option<Location>)| {
+        let parameter = |((formal, ty), location): ((Die<'a>, Rc<Type>), Location)| {
             let name =
                 formal.name().filter(|&name| name == "this" || !formal.has(DW_AT_artificial))?;
             let is_promoted = is_old_style && matches!(ty.kind, Kind::Float) && ty.size == 4;
             let ty = if is_promoted { Rc::new(Type::new("float", 8, Kind::Float)) } else { ty };
-            Some(Parameter { name, ty, location: location? })
+            (!is_optimised || confirms(&formal, &location)).then_some(Parameter {
+                name,
+                ty,
+                location,
+            })
         };
         formals.into_iter().zip(declared).zip(locations).filter_map(parameter).collect()
     }

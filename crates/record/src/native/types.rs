@@ -90,6 +90,10 @@ impl Type {
         if let Kind::Record(record) = &self.kind { Some(record) } else { None }
     }
 
+    pub fn is_polymorphic(&self) -> bool {
+        self.record().is_some_and(|record| record.is_polymorphic)
+    }
+
     /// The record that it is, or is an array of.
     fn innermost_record(&self) -> Option<&Rc<Record>> {
         match &self.kind {
@@ -176,6 +180,10 @@ impl<'a> Types<'a> {
             gimli::DW_TAG_unspecified_type if name.contains("nullptr") => {
                 Type::new(name, 8, Kind::Opaque)
             }
+            // Where `auto` stands for a type, the function's definition names it.
+            gimli::DW_TAG_unspecified_type if name.contains("auto") => {
+                Type::new(name, 0, Kind::Void)
+            }
             gimli::DW_TAG_enumeration_type => self.enumeration(die, name, size?),
             gimli::DW_TAG_array_type if !die.has(gimli::DW_AT_GNU_vector) => self.array(die),
             tag if is_record(tag) => match size {
@@ -249,9 +257,7 @@ impl<'a> Types<'a> {
 
         let is_virtual =
             |child: &Die| child.number(gimli::DW_AT_virtuality).is_some_and(|it| it > 0);
-        let inherits = |field: &Field| {
-            field.name.is_none() && field.ty.record().is_some_and(|base| base.is_polymorphic)
-        };
+        let inherits = |field: &Field| field.name.is_none() && field.ty.is_polymorphic();
         let is_polymorphic = children.iter().any(is_virtual) || fields.iter().any(inherits);
         let holds_nontrivial =
             |it: &Field| it.ty.innermost_record().is_some_and(|it| it.is_nontrivial);

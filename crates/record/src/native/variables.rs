@@ -114,9 +114,11 @@ impl<'a, 'i> Explorer<'a, 'i> {
         self.columns.len() as u32 - 1
     }
 
-    /// A variable that never has a value, and only encloses others.
-    fn add_holder(&mut self, object: &Object, ty: &Type) -> u32 {
-        self.add(&Object { path: Vec::new(), ..object.clone() }, ty, Decoding::Pointer)
+    /// The variable that encloses the parts of an object that has no value of its own. For a
+    /// root, that is one which is always missing.
+    fn holder(&mut self, object: &Object, ty: &Type) -> u32 {
+        let pathless = Object { path: Vec::new(), ..object.clone() };
+        object.enclosing.unwrap_or_else(|| self.add(&pathless, ty, Decoding::Pointer))
     }
 
     fn add_count(&mut self, object: &Object, name: String, enclosing: u32) {
@@ -145,11 +147,9 @@ impl<'a, 'i> Explorer<'a, 'i> {
                 let role =
                     if object.role == Role::Parameter { Role::Variable } else { object.role };
                 let referent = Object { role, ..self.follow(object, &target) };
-                let first = self.columns.len();
+                let holder = object.enclosing.unwrap_or(self.columns.len() as u32);
                 self.value(&target, &referent);
-                if self.columns.len() > first && !object.is_element {
-                    self.run_time_type(&target, &referent, first as u32);
-                }
+                self.run_time_type(&target, &referent, holder);
             }
             Kind::Array { element, count } => {
                 let run = count.map_or(Run::Rest, Run::Fixed);
@@ -170,7 +170,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
                 Some(Meaning::Text(run)) => self.buffer(ty, run, object),
                 Some(Meaning::Collection(collection)) => self.collection(ty, &collection, object),
                 None => {
-                    let holder = self.add_holder(object, ty);
+                    let holder = self.holder(object, ty);
                     self.fields(record, &object.within(holder, format!("{}.", object.name)));
                 }
             },
@@ -233,7 +233,9 @@ impl<'a, 'i> Explorer<'a, 'i> {
         {
             return self.text(ty, is_plain, target.is_const, object);
         }
-        let pointer = self.add(&object.then(Step::Bytes(8)), ty, Decoding::Pointer);
+        // A run-time type is news where it differs from the declared one.
+        let declared = if target.is_polymorphic() { &target } else { ty };
+        let pointer = self.add(&object.then(Step::Bytes(8)), declared, Decoding::Pointer);
         self.run_time_type(&target, &pointee, pointer);
         let Some(depth) = object.depth.checked_sub(1).filter(|_| target.size > 0) else { return };
         let named = |name| Object { depth, ..pointee.within(pointer, name) };
@@ -258,7 +260,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
         if !object.is_element && !is_followed {
             let start =
                 Object { depth, role: Role::Variable, ..object.within(pointer, name.clone()) };
-            let is_linked = self.links(&target, record, &start);
+            let is_linked = self.links(record, &start);
             let is_open_ended = record.fields.last().is_some_and(|last| last.ty.size <= 1);
             if may_be_array
                 && !is_linked
@@ -308,7 +310,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
     }
 
     fn run_time_type(&mut self, ty: &Type, object: &Object, enclosing: u32) {
-        if ty.record().is_some_and(|record| record.is_polymorphic) {
+        if ty.is_polymorphic() {
             let name =
                 object.then(Step::TypeOfObject).within(enclosing, format!("type({})", object.name));
             let class = Type::new("string", 0, Kind::Opaque);
@@ -324,7 +326,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
             }
             _ if object.is_element => {}
             _ => {
-                let holder = self.add_holder(object, ty);
+                let holder = self.holder(object, ty);
                 self.elements(collection, &object.within(holder, object.name.clone()));
             }
         }
@@ -341,7 +343,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
         self.value(element, &each);
 
         // The size stands in for elements that are too many, or that cannot be shown.
-        let is_shown = self.columns[first..].iter().any(|column| column.path.len > 0);
+        let is_shown = self.columns.len() > first;
         let least = if is_shown { self.settings.max_elements + 1 } else { 0 };
         let size = match count {
             Some(offset) => Step::Count(Elements::Kept(offset), least),
@@ -352,8 +354,8 @@ impl<'a, 'i> Explorer<'a, 'i> {
         }
     }
 
-    /// Shows the list or the tree that the pointer at `start` leads to, if `node` has links.
-    fn links(&mut self, node: &Type, record: &Rc<Record>, start: &Object) -> bool {
+    /// Shows the list or the tree that the pointer at `start` leads to, if `record` has links.
+    fn links(&mut self, record: &Rc<Record>, start: &Object) -> bool {
         let links = record.fields.iter().filter(|field| self.points_to(&field.ty, record));
         let links: Vec<_> = links.filter_map(|it| Some((it.name.as_deref()?, it.offset))).collect();
         let called = |part| links.iter().find(|(name, _)| name.to_lowercase().contains(part));
@@ -368,8 +370,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
             }
         };
         let each = Object { name, is_element: true, ..start.then(Step::Each(elements)) };
-        let holder = self.add_holder(&each, node);
-        self.fields(record, &each.within(holder, format!("{}.", each.name)));
+        self.fields(record, &Object { name: format!("{}.", each.name), ..each });
         true
     }
 

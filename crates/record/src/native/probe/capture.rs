@@ -38,10 +38,7 @@ impl<'a> Capture<'a> {
                     self.view.learn(target, self.module, shape);
                     target
                 }
-                Step::Lone(size) => {
-                    let extent = self.view.extent(address, size)?;
-                    (extent.is_lone || extent.span.len() == size).then_some(address)?
-                }
+                Step::Lone(size) => self.view.extent(address, size)?.is_lone.then_some(address)?,
                 Step::Each(elements) => {
                     let elements = self.elements(elements, address)?;
                     self.sample.extend((elements.len() as u32).to_le_bytes());
