@@ -152,10 +152,10 @@ fn arrays_end_where_they_do_and_wild_pointers_lead_nowhere() {
         let workspace = built(&[], &format!("{compiler} -w -g memory.c"));
         let (outcome, samples) = Samples::of(&workspace, "-- ./a.out");
         assert_eq!(outcome.code, 0, "{outcome:?}");
-        let arrays = ["[2 3 4]", "[5 6 7]", "[6 7]", "[2 3 4]", "[0 0]", "[0 0 1]", "[3 4]"];
+        let arrays = ["[2 3 4]", "[5 6 7]", "[6 7]", "[2 3 4]", "[0 0]", "[0 0 1]", "[3 4]", "[0]"];
         let expected: Vec<_> = arrays.iter().map(|array| format!("a[]={array}")).collect();
-        assert_eq!(samples.at("ints():::ENTER")[..7], expected);
-        assert_eq!(samples.at("ints():::ENTER")[7..], [""; 5]);
+        assert_eq!(samples.at("ints():::ENTER")[..8], expected);
+        assert_eq!(samples.at("ints():::ENTER")[8..], [""; 6]);
         let (near, chain) = ("n->value=1 n->next->value=2", "chain(n:next)[].value=[1 2 3]");
         let whole = &format!("{near} {chain}");
         assert_eq!(samples.at("list():::ENTER"), [whole, whole, near]);
@@ -165,7 +165,7 @@ fn arrays_end_where_they_do_and_wild_pointers_lead_nowhere() {
             "points():::ENTER p->x=1 p->y=2 p[].x=[1 3] p[].y=[2 4]",
             "release():::ENTER p->x=0 p->y=0",
             "release():::EXIT",
-            "store():::EXIT *out=9",
+            "store():::EXIT deref(out)=9",
             "text():::ENTER s=\"literal\" raw=\"abc\"",
             "text():::ENTER s=\"xy\"",
             "tree():::ENTER t->key=2 t->left->key=1 t->right->key=3 inorder(t)[].key=[1 2 3]",
@@ -202,7 +202,7 @@ fn classes_containers_and_exceptions_show_as_values() {
             "range(Empty, int):::EXIT n=2 return[]=[2 2]",
             "repeat(std::string, int):::EXIT text=\"ab\" times=1 return=\"ab\"",
             "twice<int>(int):::EXIT value=1 return=2",
-            "zoo::Cat::lose(int):::EXIT type(this)=\"zoo::Cat\" this->lives=7 this->legs=4 n=2 return=7",
+            "zoo::Cat::lose(int):::EXIT this->lives=7 this->legs=4 n=2 return=7",
         ]);
         assert!(samples.at("main::").iter().any(|lambda| lambda.ends_with("by=3")));
         let store = samples.at("Store::open():::EXIT")[0].replace("this->", "");

@@ -13,7 +13,7 @@ use super::x86::{Flow, Instruction};
 use crate::is_secret;
 
 /// A function that uses fewer globals than this is given more: those that its callees use, and
-/// those of its source file if they all fit.
+/// the plain ones of its source file if they all fit.
 const ENOUGH: usize = 12;
 /// The most functions that are searched for them.
 const MAX_CALLEES: usize = 64;
@@ -66,9 +66,9 @@ impl Globals {
         let dies = info.variables.iter().filter_map(|&id| info.die(id));
         let by_address: BTreeMap<_, _> = dies.filter_map(global).collect();
         let mut by_unit = FxHashMap::<_, Vec<_>>::default();
-        for (&address, global) in
-            by_address.iter().filter(|(_, it)| it.is_wanted && !it.is_in_function)
-        {
+        for (&address, global) in by_address.iter().filter(|(_, it)| {
+            it.is_wanted && !it.is_in_function && it.ty.innermost_record().is_none()
+        }) {
             by_unit.entry(global.unit).or_default().push(address);
         }
         let redirected =

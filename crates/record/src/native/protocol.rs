@@ -133,6 +133,8 @@ pub enum Step {
     Count(Elements, usize),
     /// Yields [`NULL`] for a null pointer, and goes on from any other.
     UnlessNull,
+    /// Yields the address itself.
+    Address,
     /// Yields this many bytes.
     Bytes(u32),
     /// Yields the elements of a run of bytes.

@@ -24,6 +24,7 @@ pub enum Kind {
     /// Not even its size can be trusted.
     Unknown,
     Void,
+    Function,
     /// Bits without a meaning for us, which are passed as integers are.
     Opaque,
     Bool,
@@ -95,7 +96,7 @@ impl Type {
     }
 
     /// The record that it is, or is an array of.
-    fn innermost_record(&self) -> Option<&Rc<Record>> {
+    pub fn innermost_record(&self) -> Option<&Rc<Record>> {
         match &self.kind {
             Kind::Array { element, .. } => element.innermost_record(),
             _ => self.record(),
@@ -184,6 +185,7 @@ impl<'a> Types<'a> {
             gimli::DW_TAG_unspecified_type if name.contains("auto") => {
                 Type::new(name, 0, Kind::Void)
             }
+            gimli::DW_TAG_subroutine_type => Type::new(name, 0, Kind::Function),
             gimli::DW_TAG_enumeration_type => self.enumeration(die, name, size?),
             gimli::DW_TAG_array_type if !die.has(gimli::DW_AT_GNU_vector) => self.array(die),
             tag if is_record(tag) => match size {

@@ -17,6 +17,8 @@ use crate::{Settings, Variable, is_secret};
 
 /// A value with more variables than this is looked at less deeply.
 const MAX_VARIABLES: usize = 100;
+/// The most fields of a node whose neighbours are shown in full.
+const SMALL_NODE: usize = 6;
 
 /// Where an object is, and what it is called.
 #[derive(Clone, Default)]
@@ -30,6 +32,8 @@ struct Object {
     /// Whether it stands for each element of a sequence.
     is_element: bool,
     is_unordered: bool,
+    /// Whether, of its fields, only those that link it to others of its kind are wanted.
+    has_only_links: bool,
 }
 
 impl Object {
@@ -142,17 +146,20 @@ impl<'a, 'i> Explorer<'a, 'i> {
         }
         match &ty.kind {
             Kind::Pointer(target) => self.pointer(ty, *target, object, true),
+            Kind::Reference(_) if object.depth == 0 && object.enclosing.is_some() => {}
             Kind::Reference(target) => {
                 let target = self.types.get(*target);
                 let role =
                     if object.role == Role::Parameter { Role::Variable } else { object.role };
-                let referent = Object { role, ..self.follow(object, &target) };
+                let depth = object.depth.saturating_sub(1);
+let referent = Object { role, depth, ..self.follow(object, &target) };
                 let holder = object.enclosing.unwrap_or(self.columns.len() as u32);
                 self.value(&target, &referent);
                 self.run_time_type(&target, &referent, holder);
             }
             Kind::Array { element, count } => {
                 let run = count.map_or(Run::Rest, Run::Fixed);
+                let limit = if element.size == 1 { MAX_TEXT } else { self.settings.max_elements };
                 match element.kind {
                     Kind::Character { is_plain: true, .. } => {
                         self.add(
@@ -161,6 +168,8 @@ impl<'a, 'i> Explorer<'a, 'i> {
                             Decoding::Text,
                         );
                     }
+                    // Only its size could be shown, which the declaration tells.
+                    _ if count.is_some_and(|count| count > limit) => {}
                     _ => self.collection(ty, &run_of(run, element), object),
                 }
             }
@@ -210,9 +219,10 @@ impl<'a, 'i> Explorer<'a, 'i> {
         };
         let named: Vec<_> = named.into_iter().filter_map(|it| Some((visible(it)?, it))).collect();
         for (name, field) in named {
-            let member = Object { name, role, ..object.at(field.offset) };
+            let member = Object { name, role, has_only_links: false, ..object.at(field.offset) };
             let is_link = self.linked.last().is_some_and(|node| self.points_to(&field.ty, node));
             match field.bits {
+                _ if object.has_only_links && !is_link => {}
                 Some(bits) => self.scalar(&field.ty, bits, &member),
                 None if is_link && object.is_element => {}
                 None => self.value(&field.ty, &member),
@@ -233,6 +243,9 @@ impl<'a, 'i> Explorer<'a, 'i> {
         {
             return self.text(ty, is_plain, target.is_const, object);
         }
+        if matches!(target.kind, Kind::Function) && object.enclosing.is_some() {
+            return;
+        }
         // A run-time type is news where it differs from the declared one.
         let declared = if target.is_polymorphic() { &target } else { ty };
         let pointer = self.add(&object.then(Step::Bytes(8)), declared, Decoding::Pointer);
@@ -240,38 +253,69 @@ impl<'a, 'i> Explorer<'a, 'i> {
         let Some(depth) = object.depth.checked_sub(1).filter(|_| target.size > 0) else { return };
         let named = |name| Object { depth, ..pointee.within(pointer, name) };
         let name = &object.name;
-        let is_outermost = object.enclosing.is_none();
-
-        let record = target.record().filter(|_| library::meaning(&target, self.types).is_none());
-        let Some(record) = record else {
-            if !may_be_array || target.record().is_some() {
-                self.value(&target, &named(format!("(*{name})")));
-            } else if !object.is_element {
-                self.elements(&run_of(Run::Rest, &target), &named(name.clone()));
-                if is_outermost {
-                    self.value(&target, &named(format!("*{name}")).then(Step::Lone(target.size)));
+        match (target.record(), library::meaning(&target, self.types)) {
+            (Some(record), None) => {
+                let start =
+                    Object { depth, role: Role::Variable, ..object.within(pointer, name.clone()) };
+                let is_linked = self.node(record, &start, &named(format!("{name}->")));
+                // A last field of one byte may be the start of data that follows the record.
+                let is_open_ended = record.fields.last().is_some_and(|last| last.ty.size <= 1);
+                let is_single =
+                    is_linked || is_open_ended || record.is_polymorphic || name == "this";
+                if may_be_array && !is_single && !object.is_element {
+                    self.elements(&run_of(Run::Whole, &target), &named(name.clone()));
                 }
             }
-            return;
+            (_, Some(Meaning::Collection(collection))) if !object.is_element => {
+                self.elements(&collection, &named(name.clone()));
+            }
+            (None, _) if may_be_array && !object.is_element => {
+                self.elements(&run_of(Run::Rest, &target), &named(name.clone()));
+                if object.enclosing.is_none() {
+                    let lone = named(format!("deref({name})")).then(Step::Lone(target.size));
+                    self.value(&target, &lone);
+                }
+            }
+            (None, _) if may_be_array => {}
+            _ => self.value(&target, &named(format!("deref({name})"))),
+        }
+    }
+
+    /// The record that the pointer at `start` leads to, and the list or tree that it starts.
+    /// Tells whether the record has links to others of its kind.
+    fn node(&mut self, record: &Rc<Record>, start: &Object, fields: &Object) -> bool {
+        let links = record.fields.iter().filter(|field| self.points_to(&field.ty, record));
+        let links: Vec<_> = links.filter_map(|it| Some((it.name.as_deref()?, it.offset))).collect();
+        let is_neighbour = self.linked.last().is_some_and(|node| Rc::ptr_eq(node, record));
+        // Of a large node's neighbours only the links are shown, and only its children as a list.
+        let is_large = record.fields.len() > SMALL_NODE;
+        let is_child = ["child", "first"].iter().any(|part| {
+            start.name.rsplit("->").next().is_some_and(|link| link.to_lowercase().contains(part))
+        });
+        let is_head = match (is_large, is_neighbour) {
+            (true, true) => is_child,
+            (true, false) => start.name.contains(['>', '.']),
+            (false, _) => !is_neighbour,
         };
-        let is_followed = self.linked.iter().any(|node| Rc::ptr_eq(node, record));
         self.linked.push(record.clone());
-        self.fields(record, &named(format!("{name}->")));
-        if !object.is_element && !is_followed {
-            let start =
-                Object { depth, role: Role::Variable, ..object.within(pointer, name.clone()) };
-            let is_linked = self.links(record, &start);
-            let is_open_ended = record.fields.last().is_some_and(|last| last.ty.size <= 1);
-            if may_be_array
-                && !is_linked
-                && !is_open_ended
-                && !record.is_polymorphic
-                && name != "this"
-            {
-                self.elements(&run_of(Run::Whole, &target), &named(name.clone()));
+        self.fields(record, &Object { has_only_links: is_large && is_neighbour, ..fields.clone() });
+        if !start.is_element
+            && is_head
+            && let Some((name, elements)) = traversal(&links, &start.name)
+        {
+            let each =
+                Object { name, is_element: true, depth: 0, ..start.then(Step::Each(elements)) };
+            let first = self.columns.len();
+            if !is_large {
+                self.fields(record, &Object { name: format!("{}.", each.name), ..each.clone() });
+            }
+            if self.columns.len() == first {
+                let ty = Type::new(format!("{}*", record.name), 8, Kind::Opaque);
+                self.add(&each.then(Step::Address), &ty, Decoding::Pointer);
             }
         }
         self.linked.pop();
+        !links.is_empty()
     }
 
     /// A pointer to characters or bytes.
@@ -354,26 +398,6 @@ impl<'a, 'i> Explorer<'a, 'i> {
         }
     }
 
-    /// Shows the list or the tree that the pointer at `start` leads to, if `record` has links.
-    fn links(&mut self, record: &Rc<Record>, start: &Object) -> bool {
-        let links = record.fields.iter().filter(|field| self.points_to(&field.ty, record));
-        let links: Vec<_> = links.filter_map(|it| Some((it.name.as_deref()?, it.offset))).collect();
-        let called = |part| links.iter().find(|(name, _)| name.to_lowercase().contains(part));
-        let (name, elements) = match (called("left").zip(called("right")), &links[..]) {
-            (Some((&(_, left), &(_, right))), _) => {
-                (format!("inorder({})[]", start.name), Elements::Tree { left, right })
-            }
-            (None, all) => {
-                let only = all.first().filter(|_| all.len() == 1);
-                let Some(&(link, next)) = called("next").or(only) else { return !all.is_empty() };
-                (format!("chain({}:{link})[]", start.name), Elements::Chain { next })
-            }
-        };
-        let each = Object { name, is_element: true, ..start.then(Step::Each(elements)) };
-        self.fields(record, &Object { name: format!("{}.", each.name), ..each });
-        true
-    }
-
     /// Whether `ty` is a pointer, plain or smart, to `record`.
     fn points_to(&self, ty: &Type, record: &Record) -> bool {
         let target = match (&ty.kind, library::meaning(ty, self.types)) {
@@ -384,6 +408,16 @@ impl<'a, 'i> Explorer<'a, 'i> {
         };
         target.record().is_some_and(|target| std::ptr::eq(&**target, record))
     }
+}
+
+/// The name and the order of the nodes from `start` on, given the names and offsets of the links.
+fn traversal(links: &[(&str, usize)], start: &str) -> Option<(String, Elements)> {
+    let called = |part| links.iter().find(|(name, _)| name.to_lowercase().contains(part));
+    if let (Some(&(_, left)), Some(&(_, right))) = (called("left"), called("right")) {
+        return Some((format!("inorder({start})[]"), Elements::Tree { left, right }));
+    }
+    let &(link, next) = called("next").or(links.first().filter(|_| links.len() == 1))?;
+    Some((format!("chain({start}:{link})[]"), Elements::Chain { next }))
 }
 
 fn run_of(run: Run, element: &Rc<Type>) -> Collection {

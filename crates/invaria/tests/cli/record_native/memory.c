@@ -47,13 +47,17 @@ int main(void) {
     heap[2] = 1;
     ints(heap);
     qsort(two, 2, sizeof *two, compare);
+    int *mapped = mmap(NULL, sizeof(int), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ints(mapped);
+    munmap(mapped, sizeof(int));
+    ints(mapped);
     free(heap);
     ints(heap);
     ints(NULL);
     ints((int *)0x1234567);
     ints(dangling());
     int *locked = aligned_alloc(4096, 4096);
-    mprotect(locked + 0, 4096, PROT_NONE);
+    mprotect(locked, 4096, PROT_NONE);
     ints(locked + 1020);
     store(&one);
 

@@ -5,8 +5,8 @@ use core::ffi::CStr;
 use core::mem::transmute;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::memory::Block;
-use crate::{IS_ACTIVE, STATE, sys};
+use crate::memory::{Block, Memory};
+use crate::{IS_ACTIVE, IS_FORKING, STATE, sys};
 
 /// Calls the next definition of a function. Before glibc 2.34 the search for it allocates, and
 /// copes with a failure, which is what `$otherwise` is.
@@ -35,21 +35,29 @@ fn next(known: &AtomicUsize, name: &CStr) -> usize {
     known.load(Relaxed)
 }
 
-fn remember(address: usize, block: Block) -> usize {
-    if address != 0
-        && IS_ACTIVE.load(Relaxed)
-        && let Some(mut state) = STATE.lock()
+fn with_memory<T>(work: impl FnOnce(&mut Memory) -> T) -> Option<T> {
+    IS_ACTIVE.load(Relaxed).then(|| STATE.lock())?.map(|mut state| work(&mut state.memory))
+}
+
+/// An allocator maps memory under its own lock, for which a forking thread waits under ours.
+fn note_mapping(address: usize, size: usize, is_kept: bool) {
+    if IS_ACTIVE.load(Relaxed)
+        && let Some(mut state) = STATE.lock_unless(|| IS_FORKING.load(Relaxed))
     {
-        state.memory.heap.insert(address, block);
+        state.memory.forget_mappings(address, size);
+        state.memory.mappings.extend(is_kept.then_some((address, size)));
+    }
+}
+
+fn remember(address: usize, block: Block) -> usize {
+    if address != 0 {
+        with_memory(|memory| memory.heap.insert(address, block));
     }
     address
 }
 
 fn forget(address: usize) -> Option<Block> {
-    if address == 0 || !IS_ACTIVE.load(Relaxed) {
-        return None;
-    }
-    STATE.lock()?.memory.heap.remove(&address)
+    (address != 0).then(|| with_memory(|memory| memory.heap.remove(&address)))??
 }
 
 #[unsafe(no_mangle)]
@@ -96,4 +104,40 @@ extern "C" fn realloc(address: usize, size: usize) -> usize {
 extern "C" fn free(address: usize) {
     forget(address);
     forward!(c"free"(address) or 0);
+}
+
+/// Pools and arenas are often cut from anonymous mappings. Reading any other may have effects.
+#[unsafe(no_mangle)]
+extern "C" fn mmap(
+    at: usize,
+    size: usize,
+    access: usize,
+    flags: usize,
+    file: usize,
+    offset: usize,
+) -> usize {
+    const ANONYMOUS: usize = 0x20;
+    let address = forward!(c"mmap"(at, size, access, flags, file, offset) or usize::MAX);
+    if address != usize::MAX {
+        note_mapping(address, size, flags & ANONYMOUS != 0);
+    }
+    address
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn mmap64(
+    at: usize,
+    size: usize,
+    access: usize,
+    flags: usize,
+    file: usize,
+    offset: usize,
+) -> usize {
+    mmap(at, size, access, flags, file, offset)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn munmap(address: usize, size: usize) -> i32 {
+    note_mapping(address, size, false);
+    forward!(c"munmap"(address, size) or usize::MAX) as i32
 }

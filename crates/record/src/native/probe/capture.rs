@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use crate::load::Module;
 use crate::memory::View;
-use crate::protocol::{Elements, MAX_TEXT, MISSING, NULL, Run, Step};
+use crate::protocol::{Elements, MAX_TEXT, MISSING, NULL, PAGE, Run, Step};
 
 /// A sample in the making.
 pub struct Capture<'a> {
@@ -53,6 +53,7 @@ impl<'a> Capture<'a> {
                     return Some(());
                 }
                 Step::UnlessNull => address,
+                Step::Address => return self.write(&address.to_le_bytes()),
                 Step::Bytes(len) => return self.write(self.view.bytes(address, len as usize)?),
                 Step::Buffer(run) => {
                     let (start, len) = self.run(run, 1, address).filter(|run| run.1 <= MAX_TEXT)?;
@@ -97,9 +98,16 @@ impl<'a> Capture<'a> {
             },
             _ => (capacity, true),
         };
-        let ends = |len: &usize| self.view.bytes(address + len, 1).is_none_or(|byte| byte[0] == 0);
-        let len = (0..room.min(MAX_TEXT + 1)).find(ends);
-        self.view.bytes(address, len.or((is_bounded && room <= MAX_TEXT).then_some(room))?)
+        let (mut len, limit) = (0, room.min(MAX_TEXT + 1));
+        while len < limit {
+            let page =
+                self.view.bytes(address + len, (PAGE - (address + len) % PAGE).min(limit - len))?;
+            if let Some(end) = page.iter().position(|&byte| byte == 0) {
+                return self.view.bytes(address, len + end);
+            }
+            len += page.len();
+        }
+        self.view.bytes(address, (is_bounded && room <= MAX_TEXT).then_some(room)?)
     }
 
     /// The start and the length of a run.

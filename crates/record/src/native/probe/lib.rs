@@ -40,6 +40,7 @@ static STATE: Lock<State> =
     Lock::new(State { memory: Memory::new(), calls: Calls::new(), channel: Channel::new() });
 /// Set from the start, as other libraries allocate before it is known whether any code is watched.
 static IS_ACTIVE: AtomicBool = AtomicBool::new(true);
+static IS_FORKING: AtomicBool = AtomicBool::new(false);
 /// Tells the child of a `vfork`, which must leave its parent's state alone.
 static PID: AtomicI32 = AtomicI32::new(0);
 
@@ -63,10 +64,12 @@ extern "C" fn start(argc: i32, argv: usize) {
 
 extern "C" fn before_fork() {
     core::mem::forget(STATE.lock());
+IS_FORKING.store(true, Relaxed);
 }
 
 extern "C" fn after_fork() {
-    unsafe { STATE.unlock() };
+    IS_FORKING.store(false, Relaxed);
+unsafe { STATE.unlock() };
 }
 
 extern "C" fn in_child() {

@@ -34,6 +34,8 @@ impl Block {
 
 pub struct Memory {
     pub heap: BTreeMap<usize, Block>,
+    /// The size of each anonymous mapping.
+    pub mappings: BTreeMap<usize, usize>,
     pub modules: Vec<&'static Module>,
     pub segments: Vec<Segment>,
     main_thread: usize,
@@ -45,10 +47,21 @@ impl Memory {
     pub const fn new() -> Memory {
         Memory {
             heap: BTreeMap::new(),
+            mappings: BTreeMap::new(),
             modules: Vec::new(),
             segments: Vec::new(),
             main_thread: 0,
             arguments: 0,
+        }
+    }
+
+    /// Forgets the whole of each mapping that the given bytes are part of.
+    pub fn forget_mappings(&mut self, address: usize, size: usize) {
+        while let Some((&start, &len)) =
+            self.mappings.range(..address.saturating_add(size)).next_back()
+            && start + len > address
+        {
+            self.mappings.remove(&start);
         }
     }
 
@@ -161,7 +174,9 @@ impl<'a> View<'a> {
     pub fn locate(&mut self, address: usize) -> Option<Region> {
         if self.last.as_ref().is_none_or(|(last, _)| *last != address) {
             let found = self.on_heap(address).or_else(|| self.in_file(address));
-            self.last = Some((address, found.or_else(|| self.on_stack(address))?));
+            let found =
+                found.or_else(|| self.on_stack(address)).or_else(|| self.in_mapping(address));
+            self.last = Some((address, found?));
         }
         self.last.as_ref().map(|(_, region)| region.clone())
     }
@@ -193,6 +208,13 @@ impl<'a> View<'a> {
         let kind =
             if span.contains(&self.rsp) { Kind::Uncharted } else { Kind::Array(block.shape) };
         (address == start || address < span.end).then_some(Region { span, kind })
+    }
+
+    /// What lies further into a mapping may be any part of a pool.
+    fn in_mapping(&self, address: usize) -> Option<Region> {
+        let (&start, size) = self.memory.mappings.range(..=address).next_back()?;
+        let kind = if address == start { Kind::Array(None) } else { Kind::Uncharted };
+        (address < start + size).then_some(Region { span: start..start + size, kind })
     }
 
     fn in_file(&self, address: usize) -> Option<Region> {

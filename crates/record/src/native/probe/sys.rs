@@ -225,12 +225,17 @@ impl<T> Lock<T> {
     }
 
     pub fn lock(&self) -> Option<Guard<'_, T>> {
+        self.lock_unless(|| false)
+    }
+
+    /// Waits for the lock only as long as `is_hopeless` says no.
+    pub fn lock_unless(&self, is_hopeless: impl Fn() -> bool) -> Option<Guard<'_, T>> {
         let me = thread();
         let mut spins = 0;
         loop {
             match self.owner.compare_exchange(0, me, Ordering::Acquire, Ordering::Relaxed) {
                 Ok(_) => return Some(Guard(self)),
-                Err(owner) if owner == me => return None,
+                Err(owner) if owner == me || is_hopeless() => return None,
                 Err(_) if spins < 100 => spins += 1,
                 Err(_) => nap(),
             }
