@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use invaria_base::Position;
@@ -40,8 +41,8 @@ struct Planner<'a> {
     types: Types<'a>,
     tables: Tables,
     globals: Globals,
-    /// The variables of each global, by its address and the name that it goes by.
-    explored: FxHashMap<(u64, String), Arc<[Column]>>,
+    /// Many functions share a global, or a parameter of one name, type and place.
+    explored: FxHashMap<Root, Arc<[Column]>>,
     exception: Arc<[Column]>,
 }
 
@@ -142,6 +143,7 @@ pub fn plan<'a>(
         unwinding: tables.add(&elf.unwinding()?),
         max_elements: log.settings.max_elements,
         sample_after: log.settings.sample.map_or(0, u64::from),
+        budget: 8 << 20,
     };
     Ok(Planned { plan, tables, watched })
 }
@@ -186,7 +188,8 @@ impl<'a> Planner<'a> {
     }
 
     fn explore(&mut self, root: Root) -> Arc<[Column]> {
-        Explorer::new(&self.types, &mut self.tables, self.log.settings).explore(root).into()
+        let explorer = Explorer::new(&self.types, &mut self.tables, self.log.settings);
+        self.explored.entry(root).or_insert_with_key(|root| explorer.explore(root).into()).clone()
     }
 
     fn watch(&mut self, function: &Subprogram<'a>, id: FunctionId, line: u32) -> (Watch, Watched) {
@@ -206,7 +209,7 @@ impl<'a> Planner<'a> {
             let free =
                 [name.clone(), format!("::{name}")].into_iter().find(|it| !taken.contains(it));
             taken.extend(free.clone());
-            inputs.extend(free.map(|name| self.global(address, name)));
+            inputs.extend(free.map(|name| self.global(address, &name)));
         }
         let arguments = self.tables.add(&std::mem::take(&mut record.pieces));
         let result = function.result(&self.types).filter(|_| !is_secret(function.short_name()));
@@ -243,24 +246,13 @@ impl<'a> Planner<'a> {
         (watch, Watched { function: id, points, is_sampled: false.into() })
     }
 
-    fn global(&mut self, address: u64, name: String) -> Arc<[Column]> {
-        let key = (address, name);
-        self.explored.get(&key).cloned().unwrap_or_else(|| {
-            let path = match self.globals.redirections.get(&address) {
-                Some(&pointer) => vec![Step::File, Step::Offset(pointer as usize), Step::Load],
-                None => vec![Step::File, Step::Offset(address as usize)],
-            };
-            let ty = self.globals.by_address[&address].ty.clone();
-            let columns = self.explore(Root {
-                name: &key.1,
-                ty: &ty,
-                role: Role::Variable,
-                path,
-                is_indirect: false,
-            });
-            self.explored.insert(key, columns.clone());
-            columns
-        })
+    fn global(&mut self, address: u64, name: &str) -> Arc<[Column]> {
+        let path = match self.globals.redirections.get(&address) {
+            Some(&pointer) => vec![Step::File, Step::Offset(pointer as usize), Step::Load],
+            None => vec![Step::File, Step::Offset(address as usize)],
+        };
+        let ty = self.globals.by_address[&address].ty.clone();
+        self.explore(Root { name: name.into(), ty, role: Role::Variable, path, is_indirect: false })
     }
 }
 
@@ -272,13 +264,7 @@ struct Record {
 }
 
 impl Record {
-    fn add<'r>(
-        &mut self,
-        name: &'r str,
-        ty: &'r Type,
-        role: Role,
-        from: &Location,
-    ) -> Option<Root<'r>> {
+    fn add(&mut self, name: &str, ty: &Rc<Type>, role: Role, from: &Location) -> Option<Root> {
         let size = if from.is_indirect { 8 } else { ty.size };
         if from.pieces.is_empty() || size > MAX_COPIED {
             return None;
@@ -289,6 +275,6 @@ impl Record {
             from.pieces.iter().map(|piece| Piece { to: piece.to + start as u32, ..*piece }),
         );
         let path = vec![Step::Record, Step::Offset(start)];
-        Some(Root { name, ty, role, path, is_indirect: from.is_indirect })
+        Some(Root { name: name.into(), ty: ty.clone(), role, path, is_indirect: from.is_indirect })
     }
 }

@@ -55,6 +55,8 @@ pub struct Plan {
     pub max_elements: usize,
     /// The number of calls after which a function is sampled, or 0.
     pub sample_after: u64,
+    /// Otherwise, what its samples may cost before it is.
+    pub budget: u64,
 }
 
 pub const PAGE: usize = 4096;
@@ -284,11 +286,3 @@ pub const MISSING: u32 = u32::MAX;
 pub const NULL: u32 = u32::MAX - 1;
 /// The longest text that is captured.
 pub const MAX_TEXT: usize = 4096;
-
-/// The number of the call to watch after `call`, as `Settings::next_call` has it.
-pub fn next_call(call: u64, sample_after: u64) -> u64 {
-    if sample_after == 0 || call < sample_after {
-        return call + 1;
-    }
-    call + 1 + (call.wrapping_mul(2_654_435_761) >> 16) % (2 * call / sample_after)
-}

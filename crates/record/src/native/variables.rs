@@ -1,6 +1,7 @@
 //! From a parameter, a result or a global to the variables that it stands for, each with the path
 //! by which the probe gets at its value.
 
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use invaria_logic::{Element, Sort};
@@ -52,13 +53,34 @@ impl Object {
 }
 
 /// A parameter, a result or a global.
-pub struct Root<'a> {
-    pub name: &'a str,
-    pub ty: &'a Type,
+pub struct Root {
+    pub name: String,
+    pub ty: Rc<Type>,
     pub role: Role,
     pub path: Vec<Step>,
     /// Whether the path leads to its address.
     pub is_indirect: bool,
+}
+
+impl Root {
+    /// What decides its variables. Types are read once, so their addresses tell them apart.
+    fn key(&self) -> (&str, *const Type, &[Step], bool) {
+        (&self.name, Rc::as_ptr(&self.ty), &self.path, self.is_indirect)
+    }
+}
+
+impl PartialEq for Root {
+    fn eq(&self, other: &Root) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Root {}
+
+impl Hash for Root {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
 }
 
 pub struct Explorer<'a, 'i> {
@@ -76,9 +98,10 @@ impl<'a, 'i> Explorer<'a, 'i> {
     }
 
     /// The variables of `root`. Each comes after the one that encloses it.
-    pub fn explore(mut self, root: Root) -> Vec<Column> {
-        let Root { name, ty, role, path, is_indirect } = root;
-        let mut object = Object { name: name.into(), path, role, ..Object::default() };
+    pub fn explore(mut self, root: &Root) -> Vec<Column> {
+        let &Root { ref name, ref ty, role, ref path, is_indirect } = root;
+        let mut object =
+            Object { name: name.clone(), path: path.clone(), role, ..Object::default() };
         if is_indirect {
             object = self.follow(&object, ty);
         }
@@ -152,7 +175,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
                 let role =
                     if object.role == Role::Parameter { Role::Variable } else { object.role };
                 let depth = object.depth.saturating_sub(1);
-let referent = Object { role, depth, ..self.follow(object, &target) };
+                let referent = Object { role, depth, ..self.follow(object, &target) };
                 let holder = object.enclosing.unwrap_or(self.columns.len() as u32);
                 self.value(&target, &referent);
                 self.run_time_type(&target, &referent, holder);

@@ -2,19 +2,22 @@
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
+use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 
 use crate::capture::Capture;
 use crate::hooks::{self, CALL_SIZE, Link, Registers, THUNK_COUNT};
 use crate::load::Module;
 use crate::memory::View;
-use crate::protocol::{List, Moment, Origin, Piece, STUB_SIZE, Watch, next_call};
+use crate::protocol::{List, Moment, Origin, Piece, STUB_SIZE, Watch};
+use crate::schedule::Schedule;
 use crate::{IS_ACTIVE, PID, STATE, State, sys};
 
 /// An open call that is watched.
 pub struct Call {
     pub module: &'static Module,
     pub watch: &'static Watch,
+    schedule: &'static Cell<Schedule>,
     /// The canonical frame address: rsp before the call.
     pub frame: usize,
     /// The caller's rbp.
@@ -103,10 +106,10 @@ pub extern "C" fn enter(registers: &Registers, link: *mut Link) {
             module.set_countdown(index, i64::MAX as u64);
             return None;
         }
-        let (count, last_gap) = module.schedule[index].get();
-        let next = next_call(count, module.plan.sample_after);
-        module.schedule[index].set((next, next - count));
-        module.set_countdown(index, next - count);
+        let mut schedule = module.schedules[index].get();
+        let follows_gap = schedule.has_gap;
+        module.set_countdown(index, schedule.advance(module.plan));
+        module.schedules[index].set(schedule);
 
         // After a tail call the frame has its thunk already, and its callers are still open.
         let calls = &mut state.calls;
@@ -117,8 +120,9 @@ pub extern "C" fn enter(registers: &Registers, link: *mut Link) {
 
         let watch = &module.get(module.plan.watches)[index];
         let record = alloc::vec![0; watch.record_size as usize];
-        let (number, follows_gap) = (calls.count, last_gap > 1);
-        let mut call = Call { module, watch, frame, rbp, thunk, number, follows_gap, record };
+        let (number, schedule) = (calls.count, &module.schedules[index]);
+        let mut call =
+            Call { module, watch, schedule, frame, rbp, thunk, number, follows_gap, record };
         call.copy(watch.arguments, registers);
         calls.count += 1;
         calls.down_to(frame + usize::from(!is_tail_call)).push(call);
@@ -196,6 +200,9 @@ impl State {
         for &path in call.module.get(call.watch.paths[moment as usize]) {
             capture.variable(call.module.get(path));
         }
+        let mut schedule = call.schedule.get();
+        schedule.charge(sample.len());
+        call.schedule.set(schedule);
         let length = (sample.len() - 4) as u32;
         sample[..4].copy_from_slice(&length.to_le_bytes());
         if self.channel.write(sample).is_none() {

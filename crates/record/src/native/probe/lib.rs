@@ -20,6 +20,7 @@ mod memory;
 #[allow(dead_code, reason = "the recorder constructs what the probe only reads")]
 #[path = "../protocol.rs"]
 mod protocol;
+mod schedule;
 mod sys;
 
 use core::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
@@ -64,12 +65,12 @@ extern "C" fn start(argc: i32, argv: usize) {
 
 extern "C" fn before_fork() {
     core::mem::forget(STATE.lock());
-IS_FORKING.store(true, Relaxed);
+    IS_FORKING.store(true, Relaxed);
 }
 
 extern "C" fn after_fork() {
     IS_FORKING.store(false, Relaxed);
-unsafe { STATE.unlock() };
+    unsafe { STATE.unlock() };
 }
 
 extern "C" fn in_child() {

@@ -11,6 +11,7 @@ use core::slice;
 use crate::protocol::{
     ASK_PLANS, JUMP_SIZE, List, PAGE, Plan, SOCKET, STUB_SIZE, TELL_FAILURE, Watch,
 };
+use crate::schedule::Schedule;
 use crate::sys::{self, Descriptor};
 use crate::{State, hooks};
 
@@ -20,9 +21,8 @@ pub struct Module {
     pub span: Range<usize>,
     pub plan: &'static Plan,
     pub stubs: Range<usize>,
-    /// For each watch, the number of the next call that its stub lets through, and how many
-    /// calls after the last one that is.
-    pub schedule: Vec<Cell<(u64, u64)>>,
+    /// One for each watch.
+    pub schedules: Vec<Cell<Schedule>>,
 }
 
 impl Module {
@@ -106,8 +106,8 @@ fn patch(file: &File, plan: &[u8]) -> Option<Module> {
     let count = plan.watches.len as usize;
     let code_size = (count * STUB_SIZE).next_multiple_of(PAGE);
     let stubs = map_near(&span, code_size + ((1 + count) * 8).next_multiple_of(PAGE))?;
-    let schedule = vec![Cell::new((0, 1)); count];
-    let module = Module { base: file.base, span, plan, stubs: stubs..stubs + code_size, schedule };
+    let schedules = vec![Cell::default(); count];
+    let module = Module { base: file.base, span, plan, stubs: stubs..stubs + code_size, schedules };
 
     let code = || file.segments.iter().filter(|segment| segment.is_code);
     let entry = |watch: &Watch| (file.base + watch.entry) as *mut [u8; JUMP_SIZE];
