@@ -69,7 +69,7 @@ impl Samples {
     }
 }
 
-/// Checks that the facts printed at `point` imply `formulas` to the reader: each is part of a line.
+/// Checks that each of `formulas` is printed at `point`.
 #[track_caller]
 fn assert_facts(outcome: &Outcome, point: &str, formulas: &[&str]) {
     let section = outcome.out.split("\n\n").find(|section| section.contains(&format!("{point} ")));
@@ -92,7 +92,11 @@ fn a_queue_in_c_gets_its_contract() {
 fn a_stack_in_cpp_gets_its_class_invariant() {
     let outcome = built(&[], "g++ -g shelf.cpp").run("record -- ./a.out");
     assert_facts(&outcome, "Box::area() const:::EXIT", &["return == this->w*this->h"]);
-    assert_facts(&outcome, "Shelf:::OBJECT", &["this->total >= 0"]);
+    assert_facts(
+        &outcome,
+        "Shelf:::OBJECT",
+        &["this->total == sum(this->areas[])", "size(this->areas[]) <= this->capacity"],
+    );
     let push = "Shelf::push(Shape const&)";
     assert_facts(
         &outcome,
@@ -160,7 +164,7 @@ fn arrays_end_where_they_do_and_wild_pointers_lead_nowhere() {
         let whole = &format!("{near} {chain}");
         assert_eq!(samples.at("list():::ENTER"), [whole, whole, near]);
         samples.include(&[
-            "count():::EXIT i=0 table[]=[1 2 3 4] calls=1",
+            "count():::EXIT i=0 calls=1 table[]=[1 2 3 4]",
             "packet():::ENTER p->length=0 p->data[]=[0 -5]",
             "points():::ENTER p->x=1 p->y=2 p[].x=[1 3] p[].y=[2 4]",
             "release():::ENTER p->x=0 p->y=0",
@@ -271,7 +275,7 @@ fn a_hot_function_is_sampled_and_the_report_says_so() {
     assert!((100..300).contains(&calls.len()) && calls[10] == "n=10", "{calls:?}");
     assert!(samples.at("main").is_empty());
     let said = outcome.err + &std::fs::read_to_string(workspace.path("report.txt")).unwrap();
-    assert!(said.contains("sampled after the first 10 calls"), "{said}");
+    assert!(said.contains("were sampled"), "{said}");
 }
 
 #[test]

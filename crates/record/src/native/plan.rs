@@ -15,7 +15,7 @@ use super::Failure;
 use super::abi::Location;
 use super::dwarf::Info;
 use super::elf::Elf;
-use super::functions::Subprogram;
+use super::functions::{Parameter, Subprogram};
 use super::globals::Globals;
 use super::protocol::{Body, List, Piece, Plan, Static, Step, Watch};
 use super::samples::{Column, Decoding, Watched, WatchedPoint};
@@ -24,6 +24,8 @@ use super::tables::Tables;
 use super::types::{Type, Types};
 use super::variables::{Explorer, Root};
 use super::x86::{self, Instruction};
+use crate::survey::MAX_COLUMNS;
+use crate::wire::BUDGET;
 use crate::{Event, Function, FunctionId, Log, Place, Variable, is_secret};
 
 /// A parameter or a result with more bytes than this is not copied.
@@ -143,7 +145,7 @@ pub fn plan<'a>(
         unwinding: tables.add(&elf.unwinding()?),
         max_elements: log.settings.max_elements,
         sample_after: log.settings.sample.map_or(0, u64::from),
-        budget: 8 << 20,
+        budget: if log.settings.every_call { u64::MAX } else { BUDGET as u64 },
     };
     Ok(Planned { plan, tables, watched })
 }
@@ -203,14 +205,7 @@ impl<'a> Planner<'a> {
                 columns => inputs.extend(columns),
             }
         }
-        let mut taken = parameters.iter().map(|parameter| parameter.name.to_owned()).collect_vec();
-        for address in self.globals.of(function.entry(), function.die.id.0) {
-            let name = &self.globals.by_address[&address].name;
-            let free =
-                [name.clone(), format!("::{name}")].into_iter().find(|it| !taken.contains(it));
-            taken.extend(free.clone());
-            inputs.extend(free.map(|name| self.global(address, &name)));
-        }
+        inputs.extend(self.globals_of(function, &parameters));
         let arguments = self.tables.add(&std::mem::take(&mut record.pieces));
         let result = function.result(&self.types).filter(|_| !is_secret(function.short_name()));
         let result = result.and_then(|(ty, location)| {
@@ -244,6 +239,30 @@ impl<'a> Planner<'a> {
             paths,
         };
         (watch, Watched { function: id, points, is_sampled: false.into() })
+    }
+
+    /// The variables of the globals that bear on a function, without the largest if they are many.
+    fn globals_of(
+        &mut self,
+        function: &Subprogram,
+        parameters: &[Parameter],
+    ) -> Vec<Arc<[Column]>> {
+        let mut taken = parameters.iter().map(|parameter| parameter.name.to_owned()).collect_vec();
+        let mut groups = Vec::new();
+        for address in self.globals.of(function.entry(), function.die.id.0) {
+            let name = &self.globals.by_address[&address].name;
+            let free =
+                [name.clone(), format!("::{name}")].into_iter().find(|it| !taken.contains(it));
+            groups.extend(free.as_ref().map(|name| self.global(address, name)));
+            taken.extend(free);
+        }
+        groups.sort_by_key(|group| group.len());
+        let mut count = 0;
+        groups.retain(|group| {
+            count += group.len();
+            count - group.len() <= MAX_COLUMNS
+        });
+        groups
     }
 
     fn global(&mut self, address: u64, name: &str) -> Arc<[Column]> {

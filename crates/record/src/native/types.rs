@@ -166,7 +166,11 @@ impl<'a> Types<'a> {
                 self.of(die).size,
                 Kind::Character { is_signed: false, is_plain: false },
             ),
-            gimli::DW_TAG_typedef => Type { name: name.into(), ..(*self.of(die)).clone() },
+            // The plain name of a number's type tells its range.
+            gimli::DW_TAG_typedef => match (*self.of(die)).clone() {
+                number @ Type { kind: Kind::Int { .. } | Kind::Character { .. }, .. } => number,
+                other => Type { name: name.into(), ..other },
+            },
             gimli::DW_TAG_pointer_type => Type::new(name, 8, Kind::Pointer(target())),
             gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => {
                 Type::new(name, 8, Kind::Reference(target()))

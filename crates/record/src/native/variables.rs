@@ -150,7 +150,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
 
     fn add_count(&mut self, object: &Object, name: String, enclosing: u32) {
         let count = Object { role: Role::Variable, ..object.within(enclosing, name) };
-        let ty = Type::new("size_t", 8, Kind::Int { is_signed: false });
+        let ty = Type::new("unsigned long", 8, Kind::Int { is_signed: false });
         self.add(&count, &ty, Decoding::Int { is_signed: false, bits: (0, 64) });
     }
 

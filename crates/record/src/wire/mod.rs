@@ -40,7 +40,7 @@ const MAX_TEXT: usize = 4096;
 /// What the samples of a function may cost before it counts as hot. A sample costs its bytes
 /// beyond 256, and at least 4: a million small calls fit, or some hundreds with large collections.
 /// From then on the gaps between samples grow with their cost.
-const BUDGET: i64 = 8 << 20;
+pub const BUDGET: i64 = 8 << 20;
 /// Samples are left to gather for this long, since waking the reader for each would cost the
 /// program more than writing it does.
 const PAUSE: Duration = Duration::from_micros(300);
