@@ -12,9 +12,6 @@ use crate::{Family, Truth};
 
 /// The most numbers at a point whose laws are searched for breaks.
 const MAX_NUMBERS: usize = 16;
-/// The rows past a threshold, of which most must break a law for it to end there.
-const CLIFF: usize = 12;
-
 /// The values of a number that must lie on each side of a threshold.
 const MARGIN: usize = 5;
 
@@ -84,10 +81,12 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
                 let breaks = |row: &&u32| truths[**row as usize] == Truth::False;
                 let Some(first) = order.iter().position(|row| breaks(&row)) else { continue };
                 let (before, after) = (code(&order[first.max(1) - 1]), code(&order[first]));
+                let rest = &order[first..];
+                let ends_there = rest.iter().filter(breaks).count() * 10 >= rest.len() * 9;
                 let is_inside = |code: usize| (MARGIN..own.levels.len() - MARGIN).contains(&code);
                 if before != after
                     && is_inside(before)
-                    && order[first..].iter().take(CLIFF).filter(breaks).count() >= CLIFF - 2
+                    && ends_there
                 {
                     let sides = [at_most(own, before.min(after)), at_least(own, before.max(after))];
                     let guard = |formula| Guard {

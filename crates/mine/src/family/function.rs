@@ -1,12 +1,14 @@
 //! One integer as a function of others: `z == max(x, y)`, `z == x % 7`, `z == abs(x)`, and one
 //! that divides another.
 
-use invaria_logic::{Op, Term};
+use std::collections::BTreeSet;
+
+use invaria_logic::{Op, Sort, Term, Value, Var};
 use invaria_math::Int;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::evidence::{COIN, Proposals, ln};
+use crate::evidence::{COIN, Candidate, Proposals, ln};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -41,31 +43,30 @@ pub fn propose(view: &View, found: &mut Proposals) {
     let mut functions = Proposals::new(found.least);
     of_words(view, &mut functions);
     extremes_of_reals(view, &mut functions);
-    // `b == a*y` says more than `a == b / y` and `b % a == 0`.
-    let laws = found.equations();
-    let mut defined = FxHashSet::default();
-    let mut related = FxHashSet::default();
-    // A variable gets one definition, from the earliest operands, and none that is another reversed.
-    functions.candidates.sort_by_cached_key(|own| {
-        let [subject, value] = own.formula.operands_of(Op::Eq) else { return None };
-        Some((value.occurrences().max(), value.occurrences().count(), subject.clone()))
+    found.candidates.extend(news(functions.candidates, &found.equations()));
+}
+
+/// One definition for each variable, from the earliest operands, and none that is another reversed
+/// or that goes with one of the `laws`: `b == a*y` says more than `a == b / y` and `b % a == 0`.
+fn news(mut functions: Vec<Candidate>, laws: &[BTreeSet<Var>]) -> Vec<Candidate> {
+    functions.sort_by_cached_key(|own| {
+        let value = &own.formula.operands_of(Op::Eq)[1];
+        (value.as_app().is_none(), value.occurrences().max(), value.occurrences().count())
     });
-    for own in functions.candidates {
+    let (mut defined, mut related) = (FxHashSet::default(), FxHashSet::default());
+    functions.retain(|own| {
         let variables = own.formula.variables();
-        let is_news = match own.formula.operands_of(Op::Eq) {
-            [_, Term::Const(_)] => {
-                !laws.iter().any(|law| law.len() <= 3 && variables.is_subset(law))
-            }
-            [subject, Term::App(op, _)] => {
-                (matches!(op, Op::Min | Op::Max | Op::Abs) || !laws.contains(&variables))
-                    && !related.contains(&variables)
-                    && defined.insert(subject.clone())
-                    && related.insert(variables)
-            }
-            _ => true,
+        let in_law = |more| laws.iter().any(|law| law.len() <= variables.len() + more && variables.is_subset(law));
+        let [subject, value] = own.formula.operands_of(Op::Eq) else { return true };
+        let is_known = match value.as_app() {
+            None => return !in_law(1) && !related.contains(&variables),
+            Some((Op::Min | Op::Max | Op::Abs, _)) => false,
+            Some((Op::Quot | Op::Rem, _)) if variables.len() == 3 => in_law(1),
+            Some(_) => in_law(0),
         };
-        found.candidates.extend(is_news.then_some(own));
-    }
+        !is_known && !related.contains(&variables) && defined.insert(subject.clone()) && related.insert(variables)
+    });
+    functions
 }
 
 fn of_words(view: &View, found: &mut Proposals) {
@@ -84,7 +85,7 @@ fn of_words(view: &View, found: &mut Proposals) {
     let tried = ln(columns.len());
     for (a, b) in columns.iter().tuple_combinations().filter(|(a, b)| related(a, b)) {
         for (x, y, swapped) in [(a, b, false), (b, a, true)] {
-            with_constant(y, x, 2.0 * tried, found);
+            with_constant(y, x, tried, found);
             divides(y, x, 2.0 * tried, found);
             for (op, _, apply) in OPERATIONS.iter().filter(|(_, swaps, _)| !(*swaps && swapped)) {
                 let key: [_; KEY] = std::array::from_fn(|row| apply(x.words[row], y.words[row]));
@@ -94,10 +95,10 @@ fn of_words(view: &View, found: &mut Proposals) {
                     if !is_operand
                         && related(z, x)
                         && let Some(evidence) =
-                            evidence(z, *op, *apply, x, |row| y.words[row], &[y.series])
+                            evidence(z, *op, *apply, x, |row| y.words[row], &[y.series], tried)
                     {
                         let value = || x.series.term.with(*op, &y.series.term);
-                        found.add(evidence - 3.0 * tried, || z.series.term.with(Op::Eq, value()));
+                        found.add(evidence - tried, || z.series.term.with(Op::Eq, value()));
                     }
                 }
             }
@@ -106,7 +107,8 @@ fn of_words(view: &View, found: &mut Proposals) {
 }
 
 /// The evidence for `z == x op y`, if it holds. Rows in which `z` is merely an operand, or 0, show
-/// nothing, except that a choice between the operands must be seen to go both ways.
+/// nothing, except that a choice between the operands must be seen to go both ways. `tried` is
+/// what choosing each of two more variables takes away.
 fn evidence(
     z: &Words,
     op: Op,
@@ -114,6 +116,7 @@ fn evidence(
     x: &Words,
     y: impl Fn(usize) -> i64,
     more: &[&Series],
+    tried: f64,
 ) -> Option<f64> {
     let rows = 0..z.words.len();
     let right = |row: usize| apply(x.words[row], y(row)) == Some(z.words[row]);
@@ -126,25 +129,25 @@ fn evidence(
         distinct_in(&operands, rows.clone().filter(|&row| telling(row))).take(64).count() as f64
     };
     let (not_x, not_y) = (|row: usize| z.words[row] != x.words[row], |row| z.words[row] != y(row));
-    let each = ln(z.series.levels.len()).clamp(COIN, 3.0);
+    let each = ln(z.series.levels.len()).max(COIN);
     Some(match op {
         Op::Max | Op::Min | Op::Abs => {
             // The commoner way finds the variables, so the rarer need not pay for that again.
-            let (a, b) = (count(&not_x) * each, count(&not_y) * each);
-            if a.min(b) >= 2.0 * each { a.max(b).min(a.min(b) + 8.0) } else { a.min(b) }
+            let (a, b) = (count(&not_x), count(&not_y));
+            (a.max(b) * each.min(3.0) - 2.0 * tried).min(a.min(b) * each * 0.75)
         }
-        _ => count(&|row| not_x(row) && not_y(row) && z.words[row] != 0) * each,
+        _ => count(&|row| not_x(row) && not_y(row) && z.words[row] != 0) * each.min(3.0) - 2.0 * tried,
     })
 }
 
 /// Proposes `z` as a function of `x` and a constant.
 fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
     let (own, ends) = (&x.series.term, z.series.levels.first().zip(z.series.levels.last()));
-    let word = |level: &invaria_logic::Value| level.as_int()?.to_i64();
+    let word = |level: &Value| level.as_int()?.to_i64();
     let Some((Some(least), Some(greatest))) = ends.map(|(a, b)| (word(a), word(b))) else { return };
     let mut offer = |op: Op, constant: i64| {
         let Some(&(.., apply)) = OPERATIONS.iter().find(|(known, ..)| *known == op) else { return };
-        if let Some(evidence) = evidence(z, op, apply, x, |_| constant, &[]) {
+        if let Some(evidence) = evidence(z, op, apply, x, |_| constant, &[], tried / 2.0) {
             let cost = tried + (constant as f64).abs().ln_1p();
             found.add(evidence - cost, || z.series.term.with(Op::Eq, own.with(op, constant)));
         }
@@ -170,7 +173,7 @@ fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
         Some((low.max(x / (z + 1) + 1), x.checked_div(z).map_or(high, |most| most.min(high))))
             .filter(|(low, high)| low <= high)
     });
-    if let Some((low, high)) = divisors {
+    if let Some((low, high)) = divisors.filter(|_| z.series.levels.len() > 2) {
         let round = |unit: i128| (0..63).map_while(|n| unit.checked_pow(n)).find(|&k| k >= low);
         let rounds = [round(10), round(2), (low == high).then_some(low)];
         rounds
@@ -189,7 +192,7 @@ fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
         }
     }
     if let Some(evidence) =
-        evidence(z, Op::Abs, |x, _| x.checked_abs(), x, |row| x.words[row].wrapping_neg(), &[])
+        evidence(z, Op::Abs, |x, _| x.checked_abs(), x, |row| x.words[row].wrapping_neg(), &[], tried / 2.0)
     {
         found.add(evidence - tried, || {
             z.series.term.with(Op::Eq, Term::app(Op::Abs, [own.clone()]))
@@ -220,7 +223,7 @@ fn extremes_of_reals(view: &View, found: &mut Proposals) {
     let tried = 3.0 * ln(columns.len());
     let is_word =
         |own: &Series| own.is_whole() && own.floats.iter().all(|float| float.abs() < 9e18);
-    for &z in columns.iter().filter(|own| own.sort == invaria_logic::Sort::Real || !is_word(own)) {
+    for &z in columns.iter().filter(|own| own.sort == Sort::Real || !is_word(own)) {
         let hits = |x: &Series, sign: f64| {
             z.floats.iter().zip(&x.floats).filter(|(z, x)| **z == sign * **x).count()
         };

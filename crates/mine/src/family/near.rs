@@ -43,9 +43,10 @@ pub fn propose(view: &View, found: &mut Proposals) {
         let sides =
             [Poly::variable(target as u32), law].map(|side| atoms.term(&side.scaled(&scale)));
         let Some(tolerance) = round_up(tolerance * scale.to_f64()) else { continue };
+        let equation = Term::app(Op::Eq, sides.clone());
         let near = Term::app(Op::Near, sides.into_iter().chain([tolerance]));
         if !exact.contains(&near.variables()) && found.wants(evidence) && view.holds(&near) {
-            found.add(evidence, || near);
+            found.add(evidence, || if view.holds(&equation) { equation } else { near });
         }
     }
 }
@@ -83,7 +84,11 @@ impl<'a> Fitter<'a> {
         };
         let degrees = 1..=highest.min(view.table.job.settings.degree.unwrap_or(highest));
         for factors in degrees.flat_map(|d| variables.clone().combinations_with_replacement(d)) {
-            let monomial = factors.into_iter().collect();
+            let monomial: Monomial = factors.into_iter().collect();
+            // A higher power of a column with few values is a sum of lower ones.
+            if monomial.powers().any(|(x, power)| power as usize >= columns[x as usize].levels.len()) {
+                continue;
+            }
             let values = centred(fitter.values(&monomial, rows));
             fitter.features.push(Feature { monomial, square: dot(&values, &values), values });
         }

@@ -32,6 +32,21 @@ fn the_degree_rises_to_seven_unless_it_is_capped() {
 }
 
 #[test]
+fn a_column_with_two_values_is_added_in_a_nonlinear_law() {
+    let data = Data::ints("price count shipping total", 150, |_, r| {
+        let (price, count, shipping) = (r.i64(100..5000), r.i64(1..6), 490 * r.i64(0..2));
+        [price, count, shipping, price * count + shipping]
+    });
+    assert_eq!(data.texts(&data.mine(&only(Family::Equality))), ["total == price*count + shipping"]);
+}
+
+#[test]
+fn flags_that_exclude_each_other() {
+    let data = Data::ints("a b", 150, |_, r| [[0, 0], [0, 1], [1, 0]][r.usize(0..3)]);
+    assert_eq!(data.texts(&data.mine(&only(Family::Equality))), ["a == 0 || b == 0"]);
+}
+
+#[test]
 fn coefficients_may_have_any_size() {
     let data = Data::new("x y", 50, |_, r| {
         let x = Int::new(r.i64(-999..999));

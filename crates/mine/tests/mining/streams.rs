@@ -50,6 +50,16 @@ fn a_law_is_found_that_the_first_rows_did_not_show() {
 }
 
 #[test]
+fn a_choice_that_seldom_goes_the_other_way() {
+    let data = Data::ints("x y z", LONG, |n, r| {
+        let (x, y) = (r.i64(0..9999), r.i64(-99..0));
+        let x = if n % 3000 == 2999 && n > 12_000 { y - 1 } else { x };
+        [x, y, x.max(y)]
+    });
+    assert_has(&facts(&data, &summary(&data, &data.rows)), &["z == max(x, y)"]);
+}
+
+#[test]
 fn shards_in_any_order_give_what_the_whole_gives() {
     let data = Data::ints("id a b sum", 2 * LONG, |n, r| {
         let (a, b) = (r.i64(0..500), r.i64(-20..20));

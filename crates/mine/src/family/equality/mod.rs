@@ -157,13 +157,9 @@ impl Search<'_> {
         let Space { view, columns, .. } = self.space;
         let asked = view.table.job.settings.degree;
         let highest = asked.unwrap_or(MAX_DEGREE).min(if view.conditional { 2 } else { 32 });
-        // What a flag decides is better said with a condition.
-        let least_levels = if view.is_guessing() { 2 } else { 3 };
-        self.free.retain(|&x| {
-            let own = columns[x as usize];
-            own.sort != Sort::Pointer && own.levels.len() >= least_levels
-        });
+        self.free.retain(|&x| columns[x as usize].sort != Sort::Pointer);
         'restart: while self.free.len() >= 2 && highest >= 2 {
+            let factors = self.factors();
             let mut span = Span::new(&self.space.residues);
             for &x in &self.free {
                 span.offer(Monomial::variable(x));
@@ -173,7 +169,7 @@ impl Search<'_> {
                 if span.spare_rows() == 0 || view.table.job.deadline.check().is_err() {
                     break;
                 }
-                let border = span.border(degree, &self.free);
+                let border = span.border(degree, &factors);
                 let limit = match (asked, degree) {
                     _ if view.conditional => 30,
                     (Some(_), _) => MAX_ASKED,
@@ -209,10 +205,18 @@ impl Search<'_> {
         None
     }
 
+    /// The free variables that may be multiplied. A flag is only added, since what it switches is
+    /// better said with a condition.
+    fn factors(&self) -> Vec<u32> {
+        let least = if self.space.view.is_guessing() { 2 } else { 3 };
+        let is_quantity = |&x: &u32| self.space.columns[x as usize].levels.len() >= least;
+        self.free.iter().copied().filter(is_quantity).collect()
+    }
+
     /// Seeks laws that are linear in all variables but one, and says whether one defined a variable.
     fn powers(&mut self, span: &mut Span, highest: usize) -> bool {
         let mut relations = Vec::new();
-        for &x in &self.free {
+        for x in self.factors() {
             let levels = self.space.columns[x as usize].levels.len();
             let highest = highest.min(levels - 1).min(span.spare_rows());
             let powers = (2..=highest).map(|n| std::iter::repeat_n(x, n).collect());

@@ -82,7 +82,8 @@ impl<'a> Span<'a> {
     /// other would only give a multiple of a relation that is known (Buchberger and Möller, 1982).
     pub fn border(&self, degree: usize, variables: &[u32]) -> Vec<Monomial> {
         let mut border = Vec::new();
-        for parent in self.basis.iter().filter(|own| own.degree() + 1 == degree) {
+        let parents = self.basis.iter().filter(|own| own.degree() + 1 == degree);
+        for parent in parents.filter(|own| own.factors().iter().all(|x| variables.contains(x))) {
             for &x in variables.iter().filter(|&x| parent.factors().first().is_none_or(|y| x >= y))
             {
                 let product = parent * &Monomial::variable(x);
