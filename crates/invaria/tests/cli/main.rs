@@ -2,6 +2,7 @@
 
 mod dig;
 mod guard;
+mod mining;
 mod random_c;
 mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

@@ -84,10 +84,7 @@ pub fn breaks(whole: &View) -> Vec<Guard> {
                 let rest = &order[first..];
                 let ends_there = rest.iter().filter(breaks).count() * 10 >= rest.len() * 9;
                 let is_inside = |code: usize| (MARGIN..own.levels.len() - MARGIN).contains(&code);
-                if before != after
-                    && is_inside(before)
-                    && ends_there
-                {
+                if before != after && is_inside(before) && ends_there {
                     let sides = [at_most(own, before.min(after)), at_least(own, before.max(after))];
                     let guard = |formula| Guard {
                         formula,

@@ -56,7 +56,9 @@ fn news(mut functions: Vec<Candidate>, laws: &[BTreeSet<Var>]) -> Vec<Candidate>
     let (mut defined, mut related) = (FxHashSet::default(), FxHashSet::default());
     functions.retain(|own| {
         let variables = own.formula.variables();
-        let in_law = |more| laws.iter().any(|law| law.len() <= variables.len() + more && variables.is_subset(law));
+        let in_law = |more| {
+            laws.iter().any(|law| law.len() <= variables.len() + more && variables.is_subset(law))
+        };
         let [subject, value] = own.formula.operands_of(Op::Eq) else { return true };
         let is_known = match value.as_app() {
             None => return !in_law(1) && !related.contains(&variables),
@@ -64,7 +66,10 @@ fn news(mut functions: Vec<Candidate>, laws: &[BTreeSet<Var>]) -> Vec<Candidate>
             Some((Op::Quot | Op::Rem, _)) if variables.len() == 3 => in_law(1),
             Some(_) => in_law(0),
         };
-        !is_known && !related.contains(&variables) && defined.insert(subject.clone()) && related.insert(variables)
+        !is_known
+            && !related.contains(&variables)
+            && defined.insert(subject.clone())
+            && related.insert(variables)
     });
     functions
 }
@@ -136,7 +141,10 @@ fn evidence(
             let (a, b) = (count(&not_x), count(&not_y));
             (a.max(b) * each.min(3.0) - 2.0 * tried).min(a.min(b) * each * 0.75)
         }
-        _ => count(&|row| not_x(row) && not_y(row) && z.words[row] != 0) * each.min(3.0) - 2.0 * tried,
+        _ => {
+            count(&|row| not_x(row) && not_y(row) && z.words[row] != 0) * each.min(3.0)
+                - 2.0 * tried
+        }
     })
 }
 
@@ -191,9 +199,15 @@ fn with_constant(z: &Words, x: &Words, tried: f64, found: &mut Proposals) {
             offer(Op::BitAnd, mask);
         }
     }
-    if let Some(evidence) =
-        evidence(z, Op::Abs, |x, _| x.checked_abs(), x, |row| x.words[row].wrapping_neg(), &[], tried / 2.0)
-    {
+    if let Some(evidence) = evidence(
+        z,
+        Op::Abs,
+        |x, _| x.checked_abs(),
+        x,
+        |row| x.words[row].wrapping_neg(),
+        &[],
+        tried / 2.0,
+    ) {
         found.add(evidence - tried, || {
             z.series.term.with(Op::Eq, Term::app(Op::Abs, [own.clone()]))
         });

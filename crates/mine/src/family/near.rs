@@ -46,7 +46,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
         let equation = Term::app(Op::Eq, sides.clone());
         let near = Term::app(Op::Near, sides.into_iter().chain([tolerance]));
         if !exact.contains(&near.variables()) && found.wants(evidence) && view.holds(&near) {
-            found.add(evidence, || if view.holds(&equation) { equation } else { near });
+            // In floating point an equation may hold only because it rounds as the program did.
+            let is_exact = columns.iter().all(|own| !own.has_floats()) && view.holds(&equation);
+            found.add(evidence, || if is_exact { equation } else { near });
         }
     }
 }
@@ -86,7 +88,10 @@ impl<'a> Fitter<'a> {
         for factors in degrees.flat_map(|d| variables.clone().combinations_with_replacement(d)) {
             let monomial: Monomial = factors.into_iter().collect();
             // A higher power of a column with few values is a sum of lower ones.
-            if monomial.powers().any(|(x, power)| power as usize >= columns[x as usize].levels.len()) {
+            if monomial
+                .powers()
+                .any(|(x, power)| power as usize >= columns[x as usize].levels.len())
+            {
                 continue;
             }
             let values = centred(fitter.values(&monomial, rows));

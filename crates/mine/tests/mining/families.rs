@@ -37,7 +37,10 @@ fn a_column_with_two_values_is_added_in_a_nonlinear_law() {
         let (price, count, shipping) = (r.i64(100..5000), r.i64(1..6), 490 * r.i64(0..2));
         [price, count, shipping, price * count + shipping]
     });
-    assert_eq!(data.texts(&data.mine(&only(Family::Equality))), ["total == price*count + shipping"]);
+    assert_eq!(
+        data.texts(&data.mine(&only(Family::Equality))),
+        ["total == price*count + shipping"]
+    );
 }
 
 #[test]
