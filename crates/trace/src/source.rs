@@ -4,10 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use invaria_base::{Diagnostic, Position};
+use invaria_base::{Deadline, Diagnostic, Position};
 use serde::{Deserialize, Serialize};
 
 /// The longest line that is read.
@@ -42,15 +45,18 @@ pub struct Source {
 impl Source {
     /// Opens `path`, or standard input for `-`. Data packed by gzip or zstd is unpacked.
     pub fn open(path: &Path) -> Result<Source, Diagnostic> {
-        Source::open_as(path, None)
+        Source::open_as(path, None, &Deadline::default())
     }
 
     /// Likewise, for text in `encoding`. Without one it is UTF-8, or what a byte order mark says.
-    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>) -> Result<Source, Diagnostic> {
+    /// A pipe that keeps the reader waiting past `deadline` counts as broken there.
+    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>, deadline: &Deadline) -> Result<Source, Diagnostic> {
         let (name, bytes) = if path == Path::new("-") {
-            ("standard input".into(), unpack(io::stdin()))
-        } else {
+            ("standard input".into(), unpack(Pipe::new(io::stdin(), deadline)))
+        } else if path.is_file() {
             (path.to_string_lossy(), File::open(path).and_then(unpack))
+        } else {
+            (path.to_string_lossy(), File::open(path).and_then(|pipe| unpack(Pipe::new(pipe, deadline))))
         };
         let text = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
@@ -184,6 +190,43 @@ impl Source {
     /// A message about the last line that was handed out.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::at(Position::line(self.name.clone(), self.line_number.max(1)), message)
+    }
+}
+
+/// Reads on a thread of its own, so that waiting for the writer can end at the deadline.
+struct Pipe {
+    blocks: Receiver<io::Result<Vec<u8>>>,
+    block: io::Cursor<Vec<u8>>,
+    deadline: Deadline,
+}
+
+impl Pipe {
+    fn new(mut reader: impl Read + Send + 'static, deadline: &Deadline) -> Pipe {
+        let (sender, blocks) = mpsc::sync_channel(16);
+        thread::spawn(move || {
+            let mut buffer = vec![0; BLOCK_BYTES];
+            loop {
+                let block = reader.read(&mut buffer).map(|count| buffer[..count].to_vec());
+                if block.as_ref().is_ok_and(Vec::is_empty) || sender.send(block).is_err() {
+                    return;
+                }
+            }
+        });
+        Pipe { blocks, block: io::Cursor::default(), deadline: deadline.clone() }
+    }
+}
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.block.position() == self.block.get_ref().len() as u64 {
+            self.deadline.check().map_err(|stop| io::Error::other(stop.to_string()))?;
+            match self.blocks.recv_timeout(Duration::from_millis(50)) {
+                Ok(block) => self.block = io::Cursor::new(block?),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(0),
+            }
+        }
+        self.block.read(buffer)
     }
 }
 

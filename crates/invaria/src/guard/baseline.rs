@@ -7,11 +7,11 @@ use clap::Args;
 use invaria_base::{Deadline, Diagnostic, Position, replace_file};
 use invaria_logic::{Formula, Op, Scope};
 use invaria_report::{Invariant, Point, Report, Status, json};
-use invaria_trace::Source;
 
 use super::facts_file::{self, EVERYWHERE, Entry};
 use super::meaning::{follows, parse};
 use super::points::{fits, stem};
+use crate::input::read_text;
 
 const MIN_SUPPORT: u64 = 10;
 const MIN_CONFIDENCE: f64 = 0.999;
@@ -52,7 +52,7 @@ impl From<Report> for Baseline {
 impl Baseline {
     /// Reads a JSON report or a text file of facts, and the facts that were rejected from it.
     pub fn load(path: &Path, options: &GuardOptions) -> Result<Baseline, Diagnostic> {
-        let text = read_text(path)?;
+        let text = read_text(path)?.1;
         let mut baseline: Baseline = if text.trim_start().starts_with('{') {
             json::read(&text, path)?.into()
         } else {
@@ -67,7 +67,7 @@ impl Baseline {
         let beside = (path != Path::new("-")).then(|| path.with_extension(REJECTED));
         baseline.rejections = options.rejected.clone().or(beside).filter(|own| own != path);
         let rejected = match &baseline.rejections {
-            Some(path) if path.exists() || options.rejected.is_some() => read_text(path)?,
+            Some(path) if path.exists() || options.rejected.is_some() => read_text(path)?.1,
             _ => String::new(),
         };
         let rejected = facts_file::entries(&rejected);
@@ -113,7 +113,7 @@ impl Baseline {
     pub fn reject_broken(&self, checked: &Report) -> Result<&Path, Diagnostic> {
         let path = self.rejections.as_deref();
         let path = path.ok_or_else(|| Diagnostic::new("name the file to keep with --rejected"))?;
-        let mut text = if path.exists() { read_text(path)? } else { String::new() };
+        let mut text = if path.exists() { read_text(path)?.1 } else { String::new() };
         for point in &checked.points {
             for (number, fact) in point.invariants.iter().filter(|own| own.fails()).enumerate() {
                 let heading =
@@ -130,14 +130,6 @@ impl Baseline {
 pub(crate) fn refusal(path: &Path, reason: Option<&str>) -> Diagnostic {
     let reason = reason.unwrap_or("no reason is given");
     Diagnostic::file(path, format!("this is incomplete ({reason}); --allow-incomplete accepts it"))
-}
-
-fn read_text(path: &Path) -> Result<String, Diagnostic> {
-    let (mut source, mut text) = (Source::open(path)?, String::new());
-    while let Some(line) = source.line()? {
-        text.extend([&*String::from_utf8_lossy(line), "\n"]);
-    }
-    Ok(text)
 }
 
 /// Marks the facts of `point` that are not to fail a build.

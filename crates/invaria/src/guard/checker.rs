@@ -212,7 +212,10 @@ fn outcome(fact: &Invariant, tally: Option<&Tally>, scope: &Scope) -> Invariant 
         checked: Some(tally.map_or(0, |tally| tally.checked)),
         violations: Some(tally.map_or(0, |tally| tally.violations)),
         witness: tally.and_then(|tally| tally.witness.clone()),
-        remark: tally.and_then(|tally| Some(tally.formula.as_ref().err()?.message.clone())),
+        remark: tally.filter(|tally| tally.checked == 0).map(|tally| match &tally.formula {
+            Ok(_) => "it has a value in no sample".into(),
+            Err(error) => error.message.clone(),
+        }),
         ..fact
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use invaria_base::{Diagnostic, Stop};
+use invaria_base::{Deadline, Diagnostic, Stop};
 use invaria_trace::daikon::{Conditions, Halt, Reader};
 use invaria_trace::{Batch, Calls, Patterns, Point, PointId, Reading, Sink, Source};
 use regex::Regex;
@@ -43,6 +43,7 @@ pub struct CallOptions {
 pub(super) fn read(
     inputs: &[PathBuf],
     options: &CallOptions,
+    deadline: &Deadline,
     sink: &mut dyn Sink,
 ) -> Result<Reading, Diagnostic> {
     let is = |path: &Path, kind: &str| extension(path).is_some_and(|own| own == kind);
@@ -64,7 +65,7 @@ pub(super) fn read(
         if options.no_hierarchy { Calls::flat(&mut split) } else { Calls::new(&mut split) };
     let (mut damage, mut stop) = (Vec::new(), None);
     for path in traces {
-        match reader.read(&mut Source::open(path)?, &mut calls) {
+        match reader.read(&mut Source::open_as(path, None, deadline)?, &mut calls) {
             Ok(()) => {}
             Err(Halt::Damaged(fault)) => damage.push(fault),
             Err(Halt::Stopped(reason)) => {

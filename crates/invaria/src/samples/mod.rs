@@ -8,8 +8,9 @@ mod why;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use invaria_base::{Diagnostic, Stop};
+use invaria_base::{Deadline, Diagnostic, Stop};
 use invaria_logic::Scope;
 use invaria_mine::{Fact, Mined, Miner, Settings, Summary};
 use invaria_report::{self as report, Invariant, Report, Status, Variable};
@@ -19,6 +20,9 @@ use serde::{Deserialize, Serialize};
 pub use why::why;
 
 use crate::{InputKind, Options, Progress};
+
+/// The time for searching the samples, when the deadline has ended their reading.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Sends the samples of the traces `inputs` to `sink`. The path `-` is standard input.
 pub fn read(
@@ -30,7 +34,7 @@ pub fn read(
     match InputKind::of_all(inputs, options.input)? {
         InputKind::Csv => read_tables(inputs, Format::Delimited, options, sink),
         InputKind::Jsonl => read_tables(inputs, Format::JsonLines, options, sink),
-        InputKind::Daikon => daikon::read(inputs, &options.calls, sink),
+        InputKind::Daikon => daikon::read(inputs, &options.calls, &options.deadline, sink),
         kind => Err(Diagnostic::file(&inputs[0], format!("expected a trace, not {kind} input"))),
     }
 }
@@ -44,7 +48,7 @@ fn read_tables(
     let dialect = options.tables.dialect();
     let mut reader = table::Reader::new(sink, &dialect, &options.deadline);
     for path in inputs {
-        reader.read(Source::open_as(path, options.tables.encoding)?, format)?;
+        reader.read(Source::open_as(path, options.tables.encoding, &options.deadline)?, format)?;
     }
     reader.finish()
 }
@@ -119,7 +123,9 @@ impl Digest {
     /// What holds at each point.
     fn mine(&self, options: &Options) -> Vec<Mined> {
         let tell = |point: &Point| options.progress.tell(&format!("searching at {}", point.name));
-        invaria_mine::finish_all(&self.points, &self.settings, &options.deadline, tell)
+        let was_stopped = self.reading.incomplete.is_some() && options.deadline.check().is_err();
+        let deadline = if was_stopped { &Deadline::after(GRACE) } else { &options.deadline };
+        invaria_mine::finish_all(&self.points, &self.settings, deadline, tell)
     }
 }
 

@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 /// The values by which a variable is recognised.
 const GLANCE: usize = 32;
-/// The seconds from 1970 to 2001 and to 2050.
-const OUR_ERA: (f64, f64) = (1e9, 2.5e9);
+/// The seconds from 1970 to 2014 and to 2037.
+const OUR_ERA: (f64, f64) = (1.4e9, 2.14e9);
 /// The most seconds between the readings of a clock in one run.
 const LONGEST_RUN: f64 = 1e8;
 /// Where 64-bit systems put heaps, stacks and libraries.
@@ -90,8 +90,8 @@ fn by_values(values: &[Value]) -> Option<Volatile> {
     if let Some((low, high)) = values.iter().filter_map(Value::to_f64).minmax().into_option() {
         let is_clock = [1.0, 1e3, 1e6, 1e9].into_iter().any(|unit| {
             let (low, high) = (low / unit, high / unit);
-            // A constant may as well be a limit, such as the greatest 32-bit integer.
-            let is_reading = low < high || (1.5e9..2.1e9).contains(&low) && low % 1e4 != 0.0;
+            // A constant may as well be a limit, and those are round.
+            let is_reading = low < high || low % 1e4 != 0.0;
             OUR_ERA.0 < low && high < OUR_ERA.1 && high - low < LONGEST_RUN && is_reading
         });
         let is_address = ADDRESSES.0 < low && high < ADDRESSES.1;

@@ -147,3 +147,29 @@ fn nested_look_ups_and_transposes_are_found() {
 fn independent_lists_have_no_law() {
     assert_eq!(element_laws("A;B;k", |a, b, k| format!("{a:?};{b:?};{k}")), [""; 0]);
 }
+
+#[test]
+fn a_pipe_that_never_ends_is_read_up_to_the_deadline() {
+    let workspace = Workspace::with(&[]);
+    let mut command = workspace.command("--input csv - --timeout 2 --degree 2");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(invoices().as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let out = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.code() == Some(3) && out.starts_with("rows  300 samples"), "{out}");
+    assert!(out.ends_with("Incomplete: cut short by the deadline.\n"), "{out}");
+}
+
+#[test]
+fn the_examples_show_what_the_docs_say() {
+    let example = |name| format!("{}/../../examples/tables/{name}", env!("CARGO_MANIFEST_DIR"));
+    for (name, options, fact) in [
+        ("orders.csv", "", "total == price*count + shipping"),
+        ("queue.jsonl", "--point-column op", "length.after == length.before + 1"),
+        ("lookup.csv", "", "D[i] == 3*B[i] + k"),
+    ] {
+        let (_, out) = run(&Workspace::with(&[]), &format!("'{}' {options}", example(name)));
+        assert!(out.contains(fact), "{out}");
+    }
+}

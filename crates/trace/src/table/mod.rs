@@ -112,6 +112,7 @@ impl<'a> Reader<'a> {
             Ok(()) => {}
             Err(Halt::Stop(stop)) => self.stop = Some(stop),
             Err(Halt::Fault(fault)) if self.rows == 0 => return Err(fault),
+            Err(Halt::Fault(_)) if let Err(stop) = self.deadline.check() => self.stop = Some(stop),
             Err(Halt::Fault(fault)) => self.log.lose_rest(fault),
         }
         self.stop = self.stop.or(self.flush_all().err());
@@ -164,7 +165,9 @@ impl<'a> Reader<'a> {
 
     fn flush_all(&mut self) -> Result<(), Stop> {
         self.waiting_cells = 0;
-        self.tables.iter_mut().try_for_each(|table| table.flush(self.sink, &mut self.log))
+        // A sink that asks to stop still gets all that has been read.
+        let stops = self.tables.iter_mut().map(|table| table.flush(self.sink, &mut self.log).err());
+        stops.fold(None, Option::or).map_or(Ok(()), Err)
     }
 
     /// The next line of `source` as text, with its number.
