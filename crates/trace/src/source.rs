@@ -50,13 +50,20 @@ impl Source {
 
     /// Likewise, for text in `encoding`. Without one it is UTF-8, or what a byte order mark says.
     /// A pipe that keeps the reader waiting past `deadline` counts as broken there.
-    pub fn open_as(path: &Path, encoding: Option<&'static Encoding>, deadline: &Deadline) -> Result<Source, Diagnostic> {
+    pub fn open_as(
+        path: &Path,
+        encoding: Option<&'static Encoding>,
+        deadline: &Deadline,
+    ) -> Result<Source, Diagnostic> {
         let (name, bytes) = if path == Path::new("-") {
             ("standard input".into(), unpack(Pipe::new(io::stdin(), deadline)))
         } else if path.is_file() {
             (path.to_string_lossy(), File::open(path).and_then(unpack))
         } else {
-            (path.to_string_lossy(), File::open(path).and_then(|pipe| unpack(Pipe::new(pipe, deadline))))
+            (
+                path.to_string_lossy(),
+                File::open(path).and_then(|pipe| unpack(Pipe::new(pipe, deadline))),
+            )
         };
         let text = DecodeReaderBytesBuilder::new()
             .encoding(encoding)

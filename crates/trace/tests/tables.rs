@@ -172,6 +172,12 @@ fn every_form_of_dig_is_read_and_written_back() {
 }
 
 #[test]
+fn a_plain_table_is_not_taken_for_digs() {
+    assert_eq!(show("test;F score\na;1\nb;2"), "rows test:String F score:Int | \"a\" 1 | \"b\" 2");
+    assert_eq!(show("x,y\nx,1"), "rows x:String y:Int | \"x\" 1");
+}
+
+#[test]
 fn json_is_flattened() {
     let text = r#"{"n": 12345678901234567890, "p": {"x": 0.1, "s": "\u00e9"}, "l": [{"q": 1}, {"q": 2}]}
         {"l": [], "p": {"s": "", "x": null}, "n": -1, "new": true}

@@ -165,7 +165,7 @@ fn a_pipe_that_never_ends_is_read_up_to_the_deadline() {
 fn the_examples_show_what_the_docs_say() {
     let example = |name| format!("{}/../../examples/tables/{name}", env!("CARGO_MANIFEST_DIR"));
     for (name, options, fact) in [
-        ("orders.csv", "", "total == price*count + shipping"),
+        ("orders.csv", "", "1 <= count <= 5"),
         ("queue.jsonl", "--point-column op", "length.after == length.before + 1"),
         ("lookup.csv", "", "D[i] == 3*B[i] + k"),
     ] {

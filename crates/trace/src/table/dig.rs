@@ -33,22 +33,30 @@ impl Layout {
             let lines = (1..).zip(head).filter(|(_, line)| !is_comment(line));
             let rows = lines.map(|(number, line)| (number, layout.texts(line)));
             let rows: Vec<_> = rows.filter(|(_, row)| row.len() > 1).collect();
-            let typed = rows
-                .iter()
-                .take(5)
-                .find(|(_, row)| !is_typed(&row[0]) && row[1..].iter().all(|text| is_typed(text)));
-            // Any word may stand for a type, or none. Then the rows must bear the header out.
+            let is_header =
+                |row: &[Cow<str>]| !is_typed(&row[0]) && row[1..].iter().all(|text| is_typed(text));
             let has_datum = |row: &[Cow<str>]| row[1..].iter().any(|text| cell::is_datum(text));
-            let borne_out = rows.first().filter(|(_, first)| {
-                let values = rows.iter().find(|(_, row)| has_datum(row));
-                let has_header = |row: &[Cow<str>]| {
-                    rows.iter().any(|(_, header)| header[0] == row[0] && !has_datum(header))
+            let has_values = |header: &[Cow<str>]| {
+                rows.iter().any(|(_, row)| row[0] == header[0] && has_datum(row))
+            };
+            // A plain table may have a column `F statistic`, but its rows do not repeat its first name.
+            let is_borne_out = rows.iter().any(|(_, row)| is_header(row) && has_values(row))
+                || rows.iter().all(|(_, row)| is_header(row));
+            let typed = rows.iter().take(5).find(|(_, row)| is_borne_out && is_header(row));
+            // In DIG's own forms, any word may stand for a type, or none.
+            let untyped = rows.first().filter(|(_, first)| {
+                let is_headed = |row: &[Cow<str>]| {
+                    rows.iter().any(|(_, own)| own[0] == row[0] && !has_datum(own))
                 };
-                !has_datum(first)
-                    && rows.iter().any(|(_, row)| row[0] == first[0] && has_datum(row))
-                    && values.is_some_and(|(_, row)| has_header(row))
+                (colon || separator == b';')
+                    && !has_datum(first)
+                    && has_values(first)
+                    && rows
+                        .iter()
+                        .find(|(_, row)| has_datum(row))
+                        .is_some_and(|(_, row)| is_headed(row))
             });
-            borne_out.or(typed).map(|&(start, _)| Layout { start, ..layout })
+            untyped.or(typed).map(|&(start, _)| Layout { start, ..layout })
         })
     }
 
