@@ -31,16 +31,17 @@ enum Property<'a> {
 
 /// Leaves those `candidates` that neither another nor one of `context` covers.
 pub fn remove(candidates: &mut Vec<Candidate>, context: &[Formula], scan: &Scan) {
-    let claims: Vec<_> = candidates.iter().map(|own| Claim::of(&own.formula)).collect();
-    let known: Vec<_> = context.iter().filter_map(Claim::of).collect();
     let mut places = Places { scan, known: FxHashMap::default() };
+    let claims: Vec<_> =
+        candidates.iter().map(|own| Claim::of(&own.formula, &mut places)).collect();
+    let known: Vec<_> = context.iter().filter_map(|own| Claim::of(own, &mut places)).collect();
     let mut keep = vec![true; claims.len()];
     // From the last, so that of two that say the same the earlier stays.
     for (at, own) in claims.iter().enumerate().rev() {
         let Some(own) = own else { continue };
         let others = claims.iter().enumerate().filter(|&(other, _)| other != at && keep[other]);
         let mut others = known.iter().chain(others.filter_map(|(_, other)| other.as_ref()));
-        keep[at] = !others.any(|other| other.covers(own, &mut places));
+        keep[at] = own.property != Property::SameIn(own.sequence) && !others.any(|other| other.covers(own, &mut places));
     }
     let mut keep = keep.into_iter();
     candidates.retain(|_| keep.next() == Some(true));
@@ -62,11 +63,14 @@ fn part(term: &Term) -> Option<(Var, [Term; 2])> {
 }
 
 impl<'a> Claim<'a> {
-    fn of(formula: &'a Formula) -> Option<Claim<'a>> {
+    fn of(formula: &'a Formula, places: &mut Places) -> Option<Claim<'a>> {
         use SequenceOp::*;
         let (subject, property) = match formula.as_app()? {
             (Op::Implies, [premise, then]) => {
-                return Some(Claim { premise: Some(premise), ..Claim::of(then)? });
+                return Some(Claim { premise: Some(premise), ..Claim::of(then, places)? });
+            }
+            (Op::Eq, [premise, then @ Term::App(Op::Sequence(Each(_)), _)]) => {
+                return Some(Claim { premise: Some(premise), ..Claim::of(then, places)? });
             }
             (Op::Sequence(Each(relation)), [a, x]) => (a, Property::Each(relation, x)),
             (Op::Sequence(Member), [x, a]) => (a, Property::Contains(x)),
@@ -76,9 +80,8 @@ impl<'a> Claim<'a> {
                 (&of[0], Property::Extreme(if *op == Min { Relation::Ge } else { Relation::Le }, x))
             }
             (Op::Eq, [a, b]) if let (Some(a_part), Some(b_part)) = (part(a), part(b)) => {
-                let in_terms_of_a =
-                    |end: &Term| end.substitute(|var| (var == b_part.0).then(|| a_part.0.into()));
-                if a_part.1 != b_part.1.each_ref().map(in_terms_of_a) {
+                if !a_part.1.iter().zip(&b_part.1).all(|(a, b)| places.agree(a, b))
+                {
                     return None;
                 }
                 let (own, other) = if a_part.0 < b_part.0 { (a, b_part.0) } else { (b, a_part.0) };
@@ -115,6 +118,7 @@ impl<'a> Claim<'a> {
             (Each(a, x) | Extreme(a, x), Each(b, y)) => x == y && follows(a, b),
             (Sorted(a), Sorted(b)) => follows(a, b),
             (Sorted(Lt | Gt), Distinct) => true,
+            (Sorted(_), Each(Le | Ge, x)) => part(x).is_some_and(|(of, _)| of == self.sequence),
             (Extreme(..) | Contains(_), _) => {
                 self.property == other.property && self.range == other.range
             }
@@ -131,16 +135,27 @@ struct Places<'a> {
 }
 
 impl Places<'_> {
+    fn learn(&mut self, term: &Term) {
+        self.known.entry(term.clone()).or_insert_with(|| {
+            let column = self.scan.column(term);
+            (0..column.len()).map(|row| column.get(row)?.as_int()?.to_i64()).collect()
+        });
+    }
+
+    /// Whether two places are the same wherever both could be places.
+    fn agree(&mut self, a: &Term, b: &Term) -> bool {
+        a == b || {
+            [a, b].into_iter().for_each(|term| self.learn(term));
+            let mut pairs = self.known[a].iter().zip(&self.known[b]).filter_map(|(a, b)| a.zip(*b));
+            pairs.all(|(a, b)| a == b || a.min(b) < 0)
+        }
+    }
+
     /// Whether `outer` has the places of `inner` in every row in which that says something.
     fn lie_within(&mut self, inner: &Claim, outer: &Claim) -> bool {
         let size = SequenceOp::Size.of([inner.sequence]);
         let terms = [&inner.range[0], &inner.range[1], &outer.range[0], &outer.range[1], &size];
-        for term in terms {
-            self.known.entry(term.clone()).or_insert_with(|| {
-                let column = self.scan.column(term);
-                (0..column.len()).map(|row| column.get(row)?.as_int()?.to_i64()).collect()
-            });
-        }
+        terms.into_iter().for_each(|term| self.learn(term));
         let columns = terms.map(|term| &self.known[term]);
         let applies = inner.premise.map(|premise| self.scan.truth(premise));
         let mut rows = (0..columns[0].len())

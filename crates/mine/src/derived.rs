@@ -16,7 +16,7 @@ const STAGES: &[fn(&Table) -> Vec<Term>] = &[given, sizes, elements];
 
 /// The most indices of one sequence that are tried.
 const MAX_INDICES: usize = 6;
-/// The most elements that become columns without equalling another variable.
+/// Elements that equal nothing become columns only among so few of them, and of sequences.
 const MAX_OPEN_ELEMENTS: usize = 4;
 
 /// Adds the derived columns.
@@ -134,11 +134,12 @@ pub fn are_contemporary(table: &Table, sequence: &Series, index: &Series) -> boo
     })
 }
 
-/// Whether `formula` gives the range or the shape of one element. That would be true of the others
-/// too, or by chance. The element's value and its sign are another matter.
+/// Whether `formula` gives the range of one element, or fits it into a long law. That would be true
+/// of the other elements too, or by chance. An element's value and its sign are another matter.
 pub fn is_about_chance_element(formula: &Formula) -> bool {
     fn atoms<'a>(term: &'a Term, found: &mut Vec<&'a Term>) {
         match term {
+            Term::App(Op::Forall, _) => {}
             Term::App(_, parts) if !term.is_derived() => {
                 parts.iter().for_each(|part| atoms(part, found))
             }
@@ -157,7 +158,10 @@ pub fn is_about_chance_element(formula: &Formula) -> bool {
         }
         _ => false,
     };
-    !is_plain && found.first().is_some_and(is_element) && found.iter().all(|atom| *atom == found[0])
+    let is_fitted = matches!(fact.as_app(), Some((Op::Or, _))) || found.len() > 4;
+    !is_plain
+        && found.iter().any(is_element)
+        && (is_fitted || found.iter().all(|atom| *atom == found[0]))
 }
 
 /// One element of a sequence, at a place that depends on the row.
@@ -203,12 +207,22 @@ impl Element<'_> {
         }) && varies
     }
 
-    /// Whether this is always null or never, although the sequence holds both kinds.
+    /// Whether this is always null or never, although that is not so of all that come before it,
+    /// nor of all that come after it.
     fn has_own_nullness(&self) -> bool {
-        let is_null = |item: &Value| *item == Value::Null;
+        let is_null = |item: &Value| matches!(item, Value::Null);
         let Some(first) = self.values().next().map(|(_, item)| is_null(item)) else { return false };
-        self.values().all(|(_, item)| is_null(item) == first)
-            && self.sequence.levels.iter().flat_map(items).any(|item| is_null(item) != first)
+        let differs = |is_before: bool| {
+            self.values().take(256).any(|(row, own)| {
+                let others = items(self.sequence.value(row)).iter();
+                let is_other = |item: &&Value| std::ptr::from_ref(*item) != own;
+                match is_before {
+                    true => others.take_while(is_other).any(|item| is_null(item) != first),
+                    false => others.skip_while(is_other).any(|item| is_null(item) != first),
+                }
+            })
+        };
+        self.values().all(|(_, item)| is_null(item) == first) && differs(true) && differs(false)
     }
 }
 
@@ -266,7 +280,8 @@ fn elements(table: &Table) -> Vec<Term> {
             open.push(own);
         }
     }
-    if open.len() <= MAX_OPEN_ELEMENTS {
+    let sequences = table.columns.iter().filter(|own| matches!(own.sort, Sort::Sequence(_)));
+    if open.len().max(sequences.count()) <= MAX_OPEN_ELEMENTS {
         chosen.extend(open);
     }
     chosen.into_iter().map(Element::term).collect()

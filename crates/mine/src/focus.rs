@@ -116,16 +116,11 @@ impl Focus {
             let before = point.scope.var(before as usize);
             let column = &batch.columns[at];
             is_kept[at] = are_equal(column, &batch.columns[before.index()]);
-            let is_fixed = matches!(point.scope.name(var), "this" | "self" | "$self")
-                || details.is_fixed
-                    && details.enclosing.is_none_or(|outer| is_kept[outer as usize]);
-            if details.role == Role::Parameter && !(is_fixed && is_kept[at]) {
-                self.hidden[at] = true;
-            } else if is_kept[at] {
-                // A reference that stays keeps its type, and a string its text.
-                let goes_without_saying = is_fixed
-                    || matches!(details.role, Role::ClassName | Role::Text)
-                        && details.enclosing.is_some_and(|outer| is_kept[outer as usize]);
+            if is_kept[at] {
+                // A caller never sees a parameter change, nor the text of a string.
+                let is_fixed = details.is_fixed || details.role == Role::Text;
+                let goes_without_saying = matches!(details.role, Role::Parameter | Role::ClassName)
+                    || is_fixed && details.enclosing.is_none_or(|outer| is_kept[outer as usize]);
                 if !goes_without_saying && !self.hidden[at] && column.missing.len() < batch.rows {
                     self.unchanged.push((var, before));
                 }
@@ -134,9 +129,23 @@ impl Focus {
                     self.hidden[before.index()] = true;
                     self.stand_ins.insert(before, var);
                 }
+            } else {
+                self.hidden[at] |= details.role == Role::Parameter;
             }
         }
     }
+}
+
+/// `n == orig(n) - 1` for `orig(n) == n + 1`, and any other fact as it is.
+pub fn forwards(point: &Point, fact: &Formula) -> Formula {
+    if let Some((Op::Eq, [before @ Term::Var(var), sum])) = fact.as_app()
+        && let Some((Op::Add, [now @ Term::Var(twin), step])) = sum.as_app()
+        && point.details(*var).is_orig
+        && !point.details(*twin).is_orig
+    {
+        return now.with(Op::Eq, before.clone() - step);
+    }
+    fact.clone()
 }
 
 /// The name of `var`, without `orig(…)` around it.

@@ -117,7 +117,11 @@ pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
 }
 
 fn is_shared(a: &Value, b: &Value) -> bool {
-    matches!((a, b), (Value::Sequence(a), Value::Sequence(b)) if std::sync::Arc::ptr_eq(a, b))
+    match (a, b) {
+        (Value::Sequence(a), Value::Sequence(b)) => std::sync::Arc::ptr_eq(a, b),
+        (Value::Text(a), Value::Text(b)) => std::sync::Arc::ptr_eq(a, b),
+        _ => matches!((a, b), (Value::Unknown, Value::Unknown)),
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -133,7 +137,10 @@ fn digest(value: &Value) -> u64 {
         }
         Value::Null => 0,
         Value::Sequence(items) => {
-            items.iter().fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ digest(item))
+            let runs = items
+                .chunk_by(is_shared)
+                .flat_map(|run| std::iter::repeat_n(digest(&run[0]), run.len()));
+            runs.fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ item)
         }
         other => hash(other),
     }

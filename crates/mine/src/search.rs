@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::evidence::{self, Candidate, Proposals};
-use crate::focus::Focus;
+use crate::focus::{self, Focus};
 use crate::rows::Rows;
 use crate::series::Series;
 use crate::view::{Table, View};
@@ -63,6 +63,7 @@ impl Job<'_> {
 
         let mut seen = FxHashSet::default();
         found.candidates.retain_mut(|Candidate { formula, evidence }| {
+            *formula = focus::forwards(self.point, formula);
             *evidence = discounted(&table, formula, *evidence);
             *evidence >= least
                 && formula.as_bool().is_none()
@@ -89,9 +90,8 @@ impl Job<'_> {
         let mut gaps = prune::Gaps::new(&rows.batch, &scan);
         if !self.settings.keep_implied {
             let focus = Focus::new(self.point, &rows.batch);
-            let context = Vec::from_iter(
-                context.iter().chain(&self.point.given).map(|known| focus.restate(known)),
-            );
+            let known = context.iter().chain(&self.point.given);
+            let context = known.flat_map(|own| [own.clone(), focus.restate(own)]).unique().collect_vec();
             covered::remove(&mut candidates, &context, &scan);
             candidates = prune::shortlist(candidates, &context, &mut gaps, self.deadline);
         }

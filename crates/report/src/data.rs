@@ -140,6 +140,9 @@ pub struct Variable {
     /// The type of the elements of a sequence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub element: Option<Type>,
+    /// Its type as the program spells it, where a trace says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared: Option<String>,
     /// Whether it is a term over the others, such as a size. These come last.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub derived: bool,
@@ -167,7 +170,16 @@ impl Variable {
         };
         let element = sort.element().map(|element| Variable::new("", element).r#type);
         let (role, always, volatile) = (None, None, None);
-        Variable { name: name.into(), r#type, element, derived: false, role, always, volatile }
+        Variable {
+            name: name.into(),
+            r#type,
+            element,
+            declared: None,
+            derived: false,
+            role,
+            always,
+            volatile,
+        }
     }
 
     /// Its sort.

@@ -1,6 +1,7 @@
 //! The report as plain data, and one module per output format.
 
 mod check;
+pub mod daikon;
 mod data;
 pub mod diff;
 pub mod dig;

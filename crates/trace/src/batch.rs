@@ -169,6 +169,9 @@ impl Column {
             (Values::Floats(own), Values::Floats(more)) => {
                 own.extend(places.clone().map(|at| more[at]));
             }
+            (Values::General(own), Values::General(more)) => {
+                own.extend(places.clone().map(|at| more[at].clone()));
+            }
             (_, Values::Decimals { units, places: digits }) => {
                 places.clone().for_each(|row| self.push_decimal(units[row], *digits));
             }

@@ -1,5 +1,6 @@
 //! The command line: one module per command, over the library.
 
+mod daikon;
 mod dig;
 mod guard;
 mod infer;
@@ -50,6 +51,8 @@ enum Command {
     WeakSpots(weak_spots::WeakSpots),
     /// Run a C, C++, Java, Python or Perl program, watch its values, and print its invariants
     Record(record::Record),
+    /// Run with the flags and the output of Daikon, PrintInvariants or InvariantChecker
+    Daikon(daikon::Daikon),
     /// Read a model from standard input, with StInG's options and output
     Lsting(lsting::Lsting),
     /// Take DIG's flags, and print DIG's format
@@ -66,6 +69,7 @@ impl Command {
             Command::Diff(command) => command.run(session),
             Command::Merge(command) => command.run(session),
             Command::WeakSpots(command) => command.run(session),
+            Command::Daikon(command) => command.run(session),
             Command::Record(command) => command.run(session),
             Command::Lsting(command) => command.run(session),
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anstream::adapter::strip_bytes;
 use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
+use invaria::report::daikon::{self, Language};
 use invaria::report::{json, text};
 use invaria::{Diagnostic, Report};
 use invaria_base::replace_file;
@@ -23,6 +24,12 @@ pub enum Format {
     Python,
     /// What the runs left untried
     WeakSpots,
+    /// Daikon's listing
+    Daikon,
+    /// That listing, with Java expressions
+    Java,
+    /// That listing, in the Java Modeling Language
+    Jml,
 }
 
 #[derive(Args)]
@@ -44,6 +51,9 @@ impl Output {
             Format::Text => text::write(&report, out),
             Format::Json => json::write(&report, out),
             Format::Python => invaria::report::python::write(&report, out),
+            Format::Daikon => daikon::write(&report, Language::Daikon, false, out),
+            Format::Java => daikon::write(&report, Language::Java, false, out),
+            Format::Jml => daikon::write(&report, Language::Jml, false, out),
             Format::WeakSpots => invaria::report::weak_spots::write(&report, out),
         })?;
         report.warnings.iter().for_each(super::message::warning);

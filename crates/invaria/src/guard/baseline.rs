@@ -53,6 +53,13 @@ impl Baseline {
     /// Reads a JSON report or a text file of facts, and the facts that were rejected from it.
     pub fn load(path: &Path, options: &GuardOptions) -> Result<Baseline, Diagnostic> {
         let text = read_text(path)?.1;
+        // Java's serialised objects start with the bytes AC ED 00 05.
+        if text.starts_with("\u{fffd}\u{fffd}\0\u{5}") {
+            return Err(Diagnostic::file(
+                path,
+                "Daikon itself wrote this file; make it again with `invaria daikon`",
+            ));
+        }
         let mut baseline: Baseline = if text.trim_start().starts_with('{') {
             json::read(&text, path)?.into()
         } else {
@@ -73,6 +80,11 @@ impl Baseline {
         let rejected = facts_file::entries(&rejected);
         baseline.report.points.iter_mut().for_each(|point| excuse(point, &rejected, options.all));
         Ok(baseline)
+    }
+
+    /// The facts.
+    pub fn report(&self) -> &Report {
+        &self.report
     }
 
     /// The one fact `text`, at every point that has its variables.

@@ -1,6 +1,7 @@
 //! The files of a run that was traced for Daikon.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use invaria_base::{Deadline, Diagnostic, Stop};
@@ -116,6 +117,10 @@ impl Sink for Split<'_> {
 
     fn samples(&mut self, point: PointId, batch: Batch) -> Result<(), Stop> {
         self.sink.samples(point, batch)
+    }
+
+    fn locate(&mut self, file: &Arc<str>, lines: &[u64]) {
+        self.sink.locate(file, lines);
     }
 
     fn unreturned(&mut self, entry: PointId, batch: Batch) {

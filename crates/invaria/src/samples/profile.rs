@@ -36,6 +36,7 @@ pub fn variable(summary: &Summary, var: Var) -> Variable {
     let may_drift = matches!(var.sort, Sort::Int | Sort::Real | Sort::String);
     let glance = || values().take(GLANCE).collect_vec();
     Variable {
+        declared: point.details(var).type_name.as_deref().map(String::from),
         role,
         always: only.map(spelling),
         volatile: may_drift

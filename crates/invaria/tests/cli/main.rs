@@ -1,5 +1,7 @@
 //! The built program, run as users run it. One binary holds these tests, so that it links once.
 
+mod daikon;
+mod daikon_tools;
 mod dig;
 mod guard;
 mod mining;

@@ -3,6 +3,8 @@
 //!
 //! A point is announced with its first batch, so that what is declared until then counts.
 
+use std::sync::Arc;
+
 use invaria_base::Stop;
 use invaria_logic::Var;
 use rustc_hash::FxHashMap;
@@ -15,6 +17,10 @@ const MAX_DEPTH: usize = 64;
 
 pub(super) struct Hierarchy<'a> {
     sink: &'a mut dyn Sink,
+    /// Whether each point stands alone, and an entry counts whether or not its call returns.
+    pub is_flat: bool,
+    /// The file that the samples come from.
+    pub file: Option<Arc<str>>,
     nodes: Vec<Node>,
     named: FxHashMap<String, usize>,
     /// The declared exits of each function, by return or by exception.
@@ -35,7 +41,14 @@ struct Node {
 
 impl<'a> Hierarchy<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Hierarchy { sink, nodes: Vec::new(), named: Default::default(), ends: Default::default() }
+        Hierarchy {
+            sink,
+            is_flat: false,
+            file: None,
+            nodes: Vec::new(),
+            named: Default::default(),
+            ends: Default::default(),
+        }
     }
 
     pub fn add(&mut self, Site { point, links }: Site) -> usize {
@@ -72,17 +85,21 @@ impl<'a> Hierarchy<'a> {
         &mut self,
         node: usize,
         batch: Batch,
+        lines: &[u64],
         unreturned: Batch,
-        flat: bool,
     ) -> Result<(), Stop> {
-        self.announce(node, flat, 0);
+        self.announce(node, 0);
         if let Some(id) = self.nodes[node].id.filter(|_| unreturned.rows > 0) {
             self.sink.unreturned(id, unreturned);
         }
-        if batch.rows > 0 { route(&self.nodes, self.sink, node, batch) } else { Ok(()) }
+        if batch.rows > 0 {
+            route(&self.nodes, self.sink, node, batch, self.file.as_ref().zip(Some(lines)))
+        } else {
+            Ok(())
+        }
     }
 
-    fn announce(&mut self, node: usize, flat: bool, depth: usize) {
+    fn announce(&mut self, node: usize, depth: usize) {
         if depth > MAX_DEPTH || std::mem::replace(&mut self.nodes[node].is_visited, true) {
             return;
         }
@@ -93,7 +110,7 @@ impl<'a> Hierarchy<'a> {
         let combined = if kind == PointKind::Exit { self.combined_exit(node) } else { node };
         let links = if combined != node {
             vec![Link::to(&self.nodes[combined].point.name)]
-        } else if flat {
+        } else if self.is_flat {
             Vec::new()
         } else {
             self.nodes[node].links.clone()
@@ -104,16 +121,16 @@ impl<'a> Hierarchy<'a> {
                 renamed.map_or(name, |(_, here)| here).to_owned()
             };
             if let Some(&parent) = self.named.get(&link.parent)
-                && let Some(variables) = self.adopt(node, parent, here, flat, depth)
+                && let Some(variables) = self.adopt(node, parent, here, depth)
             {
                 self.nodes[node].routes.push((parent, variables));
             }
         }
         // The entry has the same samples already, from the pairing of calls.
         if let Some(entry) = self.sibling(node, "ENTER")
-            && (kind, combined, flat) == (PointKind::Exit, node, false)
+            && (kind, combined, self.is_flat) == (PointKind::Exit, node, false)
         {
-            self.adopt(node, entry, |name| format!("orig({name})"), flat, depth);
+            self.adopt(node, entry, |name| format!("orig({name})"), depth);
         }
         self.nodes[node].id = Some(self.sink.declare(self.nodes[node].point.clone()));
     }
@@ -124,10 +141,9 @@ impl<'a> Hierarchy<'a> {
         node: usize,
         parent: usize,
         name_here: impl Fn(&str) -> String,
-        flat: bool,
         depth: usize,
     ) -> Option<Vec<Option<Var>>> {
-        self.announce(parent, flat, depth + 1);
+        self.announce(parent, depth + 1);
         self.nodes[parent].id?;
         let (here, there) = (&self.nodes[node].point.scope, &self.nodes[parent].point.scope);
         let own: FxHashMap<_, _> = here.vars().map(|var| (here.name(var), var)).collect();
@@ -159,7 +175,13 @@ impl<'a> Hierarchy<'a> {
     }
 }
 
-fn route(nodes: &[Node], sink: &mut dyn Sink, node: usize, batch: Batch) -> Result<(), Stop> {
+fn route(
+    nodes: &[Node],
+    sink: &mut dyn Sink,
+    node: usize,
+    batch: Batch,
+    place: Option<(&Arc<str>, &[u64])>,
+) -> Result<(), Stop> {
     let absent = || {
         let mut column = Column::default();
         (0..batch.rows).for_each(|_| column.push(None));
@@ -169,8 +191,9 @@ fn route(nodes: &[Node], sink: &mut dyn Sink, node: usize, batch: Batch) -> Resu
         let column =
             |var: &Option<Var>| var.map_or_else(absent, |v| batch.columns[v.index()].clone());
         let columns = variables.iter().map(column).collect();
-        route(nodes, sink, *parent, Batch { columns, rows: batch.rows })?;
+        route(nodes, sink, *parent, Batch { columns, rows: batch.rows }, place)?;
     }
+    place.into_iter().for_each(|(file, lines)| sink.locate(file, lines));
     nodes[node].id.map_or(Ok(()), |id| sink.samples(id, batch))
 }
 

@@ -68,6 +68,11 @@ pub trait Observer {
     /// Announces a site, under a name that no other has.
     fn declare(&mut self, site: Site) -> SiteId;
 
+    /// Hears where in a file the next sample stands, if the source knows.
+    fn locate(&mut self, _file: &Arc<str>, _line: u64) -> Result<(), Stop> {
+        Ok(())
+    }
+
     /// Takes a sample, or asks the source to stop.
     fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop>;
 }
@@ -78,8 +83,8 @@ pub struct Calls<'a> {
     sites: Vec<Slot>,
     functions: FxHashMap<String, usize>,
     open: OpenCalls,
-    /// Whether each point stands alone, and an entry counts whether or not its call returns.
-    flat: bool,
+    /// The line of the present sample.
+    line: u64,
     waiting: usize,
     unentered: u64,
 }
@@ -92,7 +97,15 @@ struct Slot {
     /// At an exit, from its first sample on: the entry's variables that it has an `orig` for.
     origs: Option<Vec<usize>>,
     batch: Batch,
+    /// The line of each of its rows.
+    lines: Vec<u64>,
     unreturned: Batch,
+}
+
+impl Slot {
+    fn rows(&self) -> usize {
+        self.batch.rows + self.unreturned.rows
+    }
 }
 
 impl<'a> Calls<'a> {
@@ -103,7 +116,7 @@ impl<'a> Calls<'a> {
             sites: Vec::new(),
             functions: FxHashMap::default(),
             open: OpenCalls::default(),
-            flat: false,
+            line: 0,
             waiting: 0,
             unentered: 0,
         }
@@ -111,7 +124,9 @@ impl<'a> Calls<'a> {
 
     /// Likewise, but no point takes the samples of another, except the combined exits.
     pub fn flat(sink: &'a mut dyn Sink) -> Calls<'a> {
-        Calls { flat: true, ..Calls::new(sink) }
+        let mut calls = Calls::new(sink);
+        calls.hierarchy.is_flat = true;
+        calls
     }
 
     /// The number of exits whose entry was not seen. Their `orig` variables are missing.
@@ -129,10 +144,13 @@ impl<'a> Calls<'a> {
 
     fn enter(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
         let function = self.sites[sample.site].function;
-        if self.flat {
-            self.add(sample.site, sample.values, sample.unmodified)?;
+        if self.hierarchy.is_flat {
+            self.add(sample, self.line)?;
         }
-        self.open.enter(function, sample).into_iter().try_for_each(|call| self.abandon(call))
+        self.open
+            .enter(function, sample, self.line)
+            .into_iter()
+            .try_for_each(|call| self.abandon(call))
     }
 
     fn leave(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
@@ -153,12 +171,13 @@ impl<'a> Calls<'a> {
             sample.values.iter().chain(before),
             sample.unmodified.iter().copied().chain(unmodified_origs),
         );
+        slot.lines.push(self.line);
         let returned = slot.kind == PointKind::Exit;
         self.flush_if_due(sample.site)?;
 
         match call {
-            Some(call) if returned && !self.flat => {
-                self.add(call.site, &call.values, &call.unmodified)?
+            Some(call) if returned && !self.hierarchy.is_flat => {
+                self.add(call.sample(), call.line)?
             }
             Some(call) => self.abandon(call)?,
             None => {}
@@ -169,38 +188,38 @@ impl<'a> Calls<'a> {
     /// Sets aside the entry of a call that did not return, if a return could have been seen.
     fn abandon(&mut self, call: Call) -> Result<(), Stop> {
         let slot = &mut self.sites[call.site];
-        if self.flat {
+        if self.hierarchy.is_flat {
             Ok(())
         } else if self.hierarchy.can_end(slot.node) {
             self.waiting += append(&mut slot.unreturned, call.values.iter(), std::iter::empty());
             self.flush_if_due(call.site)
         } else {
-            self.add(call.site, &call.values, &call.unmodified)
+            self.add(call.sample(), call.line)
         }
     }
 
-    fn add(
-        &mut self,
-        site: SiteId,
-        values: &[Option<Value>],
-        unmodified: &[u32],
-    ) -> Result<(), Stop> {
+    fn add(&mut self, sample: Sample<'_>, line: u64) -> Result<(), Stop> {
+        let slot = &mut self.sites[sample.site];
         self.waiting +=
-            append(&mut self.sites[site].batch, values.iter(), unmodified.iter().copied());
-        self.flush_if_due(site)
+            append(&mut slot.batch, sample.values.iter(), sample.unmodified.iter().copied());
+        slot.lines.push(line);
+        self.flush_if_due(sample.site)
     }
 
     fn flush_if_due(&mut self, site: SiteId) -> Result<(), Stop> {
-        let size = |slot: &Slot| slot.batch.rows + slot.unreturned.rows;
         if self.waiting > MAX_WAITING {
-            self.waiting = 0;
-            (0..self.sites.len())
-                .try_for_each(|at| if size(&self.sites[at]) > 0 { self.flush(at) } else { Ok(()) })
-        } else if size(&self.sites[site]) >= BATCH_ROWS {
+            self.flush_all()
+        } else if self.sites[site].rows() >= BATCH_ROWS {
             self.flush(site)
         } else {
             Ok(())
         }
+    }
+
+    fn flush_all(&mut self) -> Result<(), Stop> {
+        self.waiting = 0;
+        (0..self.sites.len())
+            .try_for_each(|at| if self.sites[at].rows() > 0 { self.flush(at) } else { Ok(()) })
     }
 
     fn flush(&mut self, site: SiteId) -> Result<(), Stop> {
@@ -208,7 +227,7 @@ impl<'a> Calls<'a> {
         let take = |batch: &mut Batch| mem::replace(batch, Batch::new(batch.columns.len()));
         let (batch, unreturned) = (take(&mut slot.batch), take(&mut slot.unreturned));
         self.waiting = self.waiting.saturating_sub(batch.rows * batch.columns.len());
-        self.hierarchy.deliver(slot.node, batch, unreturned, self.flat)
+        self.hierarchy.deliver(slot.node, batch, &mem::take(&mut slot.lines), unreturned)
     }
 }
 
@@ -222,17 +241,27 @@ impl Observer for Calls<'_> {
             kind: site.point.kind,
             node: self.hierarchy.add(site),
             origs: None,
+            lines: Vec::new(),
             unreturned: batch.clone(),
             batch,
         });
         self.sites.len() - 1
     }
 
+    fn locate(&mut self, file: &Arc<str>, line: u64) -> Result<(), Stop> {
+        if self.hierarchy.file.as_ref().is_none_or(|known| !Arc::ptr_eq(known, file)) {
+            self.flush_all()?;
+            self.hierarchy.file = Some(file.clone());
+        }
+        self.line = line;
+        Ok(())
+    }
+
     fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
         match self.sites[sample.site].kind {
             PointKind::Enter => self.enter(sample),
             PointKind::Exit | PointKind::Throw => self.leave(sample),
-            _ => self.add(sample.site, sample.values, sample.unmodified),
+            _ => self.add(sample, self.line),
         }
     }
 }

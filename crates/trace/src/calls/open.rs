@@ -16,10 +16,17 @@ pub(super) struct Call {
     pub site: SiteId,
     pub values: Vec<Option<Value>>,
     pub unmodified: Vec<u32>,
+    pub line: u64,
     function: usize,
     /// The number of entries before this one.
     order: u64,
     weight: usize,
+}
+
+impl Call {
+    pub fn sample(&self) -> Sample<'_> {
+        Sample { site: self.site, call: None, values: &self.values, unmodified: &self.unmodified }
+    }
 }
 
 #[derive(Default)]
@@ -35,13 +42,14 @@ pub(super) struct OpenCalls {
 
 impl OpenCalls {
     /// Opens a call, and returns those that can no longer end.
-    pub fn enter(&mut self, function: usize, sample: Sample<'_>) -> Vec<Call> {
+    pub fn enter(&mut self, function: usize, sample: Sample<'_>, line: u64) -> Vec<Call> {
         // Repeated sequences are shared, so each counts for a part of its length.
         let behind: usize = sample.values.iter().flatten().map(extent).sum();
         let call = Call {
             site: sample.site,
             values: sample.values.to_vec(),
             unmodified: sample.unmodified.to_vec(),
+            line,
             function,
             order: self.entries,
             weight: 4 + sample.values.len() + behind / 2,

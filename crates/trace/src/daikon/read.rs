@@ -202,6 +202,7 @@ impl Reader {
             }
             source.error(format!("expected {wanted} in a sample of `{name}`, found {found}"))
         };
+        observer.locate(source.name(), source.line_number()).map_err(Halt::Stopped)?;
         let mut call = None;
         self.unmodified.clear();
         let mut fields = fields.iter().peekable();

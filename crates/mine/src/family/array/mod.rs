@@ -33,7 +33,8 @@ pub fn propose(view: &View, found: &mut Proposals) {
             && term.as_var().is_some_and(|var| !point.details(var).unordered)
     };
     let lists = (0..view.columns.len()).filter(own).filter(is_list).collect_vec();
-    if view.conditional || lists.is_empty() {
+    // Entries and exits are many and wide. There, the family of sequences relates equal places.
+    if view.conditional || lists.is_empty() || point.kind != invaria_trace::PointKind::Plain {
         return;
     } else if lists.len() > MAX_COLUMNS {
         found.notes.push(format!("elements were related only among {MAX_COLUMNS} sequences"));

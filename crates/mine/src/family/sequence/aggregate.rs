@@ -17,9 +17,8 @@ pub fn propose(view: &View, own: &Sequence, found: &mut Proposals) {
     if !own.has_numbers() {
         return;
     }
-    let is_alike =
-        |other: &&Series| other.sort == own.element() && view.table.related(other, own.series);
-    let scalars: Vec<_> = view.varying().map(|(other, _)| other).filter(is_alike).collect();
+    let scalars: Vec<_> =
+        view.varying().map(|(other, _)| other).filter(|other| own.goes_with(view, other)).collect();
     if !own.has_news && !any_new(view, &scalars) {
         return;
     }
@@ -95,8 +94,10 @@ fn equation(
         values[row].as_ref().is_none_or(|own| is_close(own, scalar.value(other), op))
     };
     let evidence = Trial::of(columns).evidence(holds)?;
-    // In a span of one element, every aggregate is that element.
-    let telling = rows.clone().filter(|&row| span.items(row).len() > 1).count();
+    // In a span of one element, every aggregate is that element. Zeros add nothing to a sum.
+    let counts = |item: &&Value| op != SequenceOp::Sum || item.to_f64() != Some(0.0);
+    let telling =
+        rows.clone().filter(|&row| span.items(row).iter().filter(counts).count() > 1).count();
     let is_exact = |row: usize| {
         values[row].as_ref().is_none_or(|own| is_close(own, scalar.value(row), SequenceOp::Max))
     };

@@ -5,7 +5,7 @@ mod elements;
 mod pair;
 mod scalar;
 
-use invaria_logic::{SequenceOp, Sort, Term, Value};
+use invaria_logic::{Op, Relation, SequenceOp, Sort, Term, Value};
 
 use itertools::Itertools;
 
@@ -82,6 +82,11 @@ fn search(view: &View, found: &mut Proposals) {
                 is_new: view.new[at],
                 is_ordered: source(&series.term).is_none_or(|var| !point.details(var).unordered),
                 is_projection: is_projection(point, &series.term),
+                is_sorted: [Relation::Le, Relation::Ge].into_iter().any(|order| {
+                    series.levels.iter().all(|level| {
+                        SequenceOp::Sorted(order).fold(items(level)) == Some(true.into())
+                    })
+                }),
             }
         })
         .collect();
@@ -110,6 +115,7 @@ struct Sequence<'a> {
     /// Whether the order of the elements means something.
     is_ordered: bool,
     is_projection: bool,
+    is_sorted: bool,
 }
 
 impl<'a> Sequence<'a> {
@@ -119,6 +125,14 @@ impl<'a> Sequence<'a> {
 
     fn has_numbers(&self) -> bool {
         matches!(self.element(), Sort::Int | Sort::Real)
+    }
+
+    /// Whether `scalar` may be compared with the elements, and their order does not tell the result.
+    fn goes_with(&self, view: &View, scalar: &Series) -> bool {
+        let is_own = matches!(scalar.term.as_app(), Some((Op::Select, [from, _])) if *from == self.series.term);
+        scalar.sort == self.element()
+            && view.table.related(scalar, self.series)
+            && !(is_own && self.is_sorted)
     }
 
     fn whole(&self) -> Span<'a> {

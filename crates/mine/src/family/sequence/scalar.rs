@@ -12,14 +12,13 @@ use crate::view::View;
 pub fn propose(view: &View, own: &Sequence, sequences: usize, found: &mut Proposals) {
     let point = view.table.job.point;
     let is_alike = |other: &&Series| {
-        other.sort == own.element()
+        own.goes_with(view, other)
             && other.sort != Sort::Bool
             && !matches!(other.term.as_app(), Some((Op::Sequence(SequenceOp::Length), _)))
-            && view.table.related(other, own.series)
             && !are_same_field(point, &other.term, &own.series.term)
     };
     let scalars: Vec<_> = view.varying().map(|(other, _)| other).filter(is_alike).collect();
-    let sides = if own.is_projection { Vec::new() } else { own.sides(&own.current) };
+    let sides = own.sides(&own.current);
     let tried = ln(scalars.len() * sequences);
     for &scalar in &scalars {
         let is_new = own.is_new || any_new(view, &[scalar]);
@@ -36,22 +35,18 @@ pub fn propose(view: &View, own: &Sequence, sequences: usize, found: &mut Propos
                 &[&[Eq], &[Ne]]
             }
         };
-        for ladder in ladders.iter().filter(|_| own.series.levels.len() > 1) {
+        for ladder in ladders.iter().filter(|_| own.series.levels.len() > 1 && !own.is_projection) {
             if let Some((relation, evidence)) = strongest(ladder, &own.whole(), scalar) {
                 if is_new && is_goal(ladder, relation) {
                     found.add(evidence - tried, || each(relation, &own.whole(), scalar));
                 }
                 continue;
             }
-            for side in &sides {
-                let is_open = |span: &&Span| {
-                    let columns = span.columns();
-                    (is_new || any_new(view, &columns))
-                        && !columns.iter().any(|cut| cut.term == scalar.term)
-                };
-                let mut spans = side.iter().filter(is_open);
-                if let Some((span, (relation, evidence))) =
-                    spans.find_map(|span| Some((span, strongest(ladder, span, scalar)?)))
+            for span in sides.iter().flatten() {
+                let columns = span.columns();
+                if (is_new || any_new(view, &columns))
+                    && columns.iter().all(|cut| cut.term != scalar.term)
+                    && let Some((relation, evidence)) = strongest(ladder, span, scalar)
                     && is_goal(ladder, relation)
                 {
                     found.add(evidence - tried - ln(2 * sides.len()), || {

@@ -1,0 +1,282 @@
+//! Daikon's traces in, contracts and loop invariants out.
+
+use std::collections::BTreeSet;
+use std::fmt::{Debug, Write};
+
+use fastrand::Rng;
+
+use crate::workspace::Workspace;
+
+pub const STACK: &str = include_str!("../../../../examples/traces/stack.dtrace");
+
+/// A version 1 trace, whose points are declared by their first samples.
+#[derive(Default)]
+struct Trace {
+    text: String,
+    declared: BTreeSet<String>,
+}
+
+impl Trace {
+    /// `names` are separated by spaces. A value is written as Rust shows it.
+    fn at(&mut self, point: &str, names: &str, values: &[&dyn Debug]) {
+        let values: Vec<_> =
+            values.iter().map(|value| format!("{value:?}").replace(',', "")).collect();
+        let variables = || names.split(' ').zip(&values);
+        if self.declared.insert(point.into()) {
+            writeln!(self.text, "DECLARE\n{point}").unwrap();
+            for (name, value) in variables() {
+                let kind = match value.as_bytes()[0] {
+                    b'[' => "int[]",
+                    b'"' => "String",
+                    b't' | b'f' => "boolean",
+                    _ => "int",
+                };
+                writeln!(self.text, "{name}\n{kind}\n{kind}\n-1").unwrap();
+            }
+            self.text.push('\n');
+        }
+        writeln!(self.text, "{point}").unwrap();
+        variables().for_each(|(name, value)| writeln!(self.text, "{name}\n{value}\n1").unwrap());
+        self.text.push('\n');
+    }
+
+    /// The facts of `runs` runs of `program`, each on a random list.
+    fn facts(runs: usize, mut program: impl FnMut(&mut Trace, Vec<i64>, &mut Rng)) -> Facts {
+        let (mut trace, mut random) = (Trace::default(), Rng::with_seed(3));
+        for _ in 0..runs {
+            let list = (0..random.usize(1..12)).map(|_| random.i64(-99..100)).collect();
+            program(&mut trace, list, &mut random);
+        }
+        Facts::of(&Workspace::with(&[("t.dtrace", &trace.text)]), "t.dtrace")
+    }
+}
+
+/// Lines of the form `POINT: FACT`.
+#[derive(Debug)]
+struct Facts(Vec<String>);
+
+impl Facts {
+    fn of(workspace: &Workspace, arguments: &str) -> Facts {
+        let outcome = workspace.run(&format!("{arguments} --format json"));
+        let report: invaria::Report = serde_json::from_str(&outcome.out).expect(&outcome.err);
+        let lines = report.points.iter().flat_map(|point| {
+            let texts = point.invariants.iter().map(|fact| &fact.text).chain(&point.notes);
+            texts.map(|text| format!("{}: {text}", point.name.replace(":::", " ")))
+        });
+        Facts(lines.collect())
+    }
+
+    #[track_caller]
+    fn include(&self, wanted: &[&str]) {
+        let missing: Vec<_> =
+            wanted.iter().filter(|&&line| !self.0.iter().any(|own| own == line)).collect();
+        assert!(missing.is_empty(), "{missing:#?} not among {:#?}", self.0);
+    }
+
+    fn count(&self, part: &str) -> usize {
+        self.0.iter().filter(|line| line.contains(part)).count()
+    }
+}
+
+#[test]
+fn a_stack_gets_its_contract_with_each_fact_once() {
+    let facts = Facts::of(&Workspace::with(&[("s.dtrace", STACK)]), "s.dtrace");
+    facts.include(&[
+        "Stack OBJECT: this.top >= -1",
+        "Stack OBJECT: this.top < size(this.slots[])",
+        "Stack OBJECT: this.slots != null",
+        "Stack OBJECT: this.slots[this.top+1..] elements == 0",
+        "Stack.Stack(int) EXIT: capacity == size(this.slots[])",
+        "Stack.isEmpty() EXIT: return <==> this.top == -1",
+        "Stack.isEmpty() EXIT: this.slots[] == orig(this.slots[])",
+        "Stack.pop() ENTER: this.top >= 0",
+        "Stack.pop() EXIT: return == orig(this.slots[this.top])",
+        "Stack.push(int) EXIT: this.top == orig(this.top) + 1",
+        "Stack.push(int) EXIT: x == this.slots[this.top]",
+    ]);
+    assert_eq!(facts.count("this.slots != null"), 1);
+    facts.include(&["Stack.pop() ENTER: 1 call did not return; it breaks `this.top >= 0`"]);
+    assert!(facts.0.len() < 32, "{facts:#?}");
+}
+
+#[test]
+fn a_loop_that_adds_up_and_keeps_the_greatest() {
+    let facts = Trace::facts(40, |trace, b, _| {
+        let (n, mut s, mut m) = (b.len(), 0, b[0]);
+        for i in 0..=n {
+            trace.at("sum:::LOOP", "b[] n i s", &[&b, &n, &i, &s]);
+            if i > 0 {
+                trace.at("max:::LOOP", "b[] i m", &[&b, &i, &m]);
+            }
+            (s, m) = b.get(i).map_or((s, m), |&next| (s + next, m.max(next)));
+        }
+    });
+    facts.include(&[
+        "sum LOOP: s == sum(b[0..i-1])",
+        "sum LOOP: n == size(b[])",
+        "sum LOOP: i >= 0",
+        "sum LOOP: i <= n",
+        "max LOOP: m == max(b[0..i-1])",
+    ]);
+    assert_eq!(facts.count("elements <= m"), 0);
+}
+
+#[test]
+fn searches_know_what_they_have_passed() {
+    let facts = Trace::facts(120, |trace, mut b, random| {
+        b.iter_mut().for_each(|item| *item %= 6);
+        let x = b[random.usize(0..b.len())];
+        for i in 0..=b.iter().position(|&item| item == x).unwrap() {
+            trace.at("linear:::LOOP", "b[] x i", &[&b, &x, &i]);
+        }
+        b.sort();
+        let (mut low, mut high) = (0, b.len());
+        while low < high {
+            trace.at("binary:::LOOP", "b[] x low high", &[&b, &x, &low, &high]);
+            let middle = (low + high) / 2;
+            if b[middle] < x { low = middle + 1 } else { high = middle }
+        }
+    });
+    facts.include(&[
+        "linear LOOP: x in b[]",
+        "linear LOOP: b[0..i-1] elements != x",
+        "binary LOOP: b[] sorted by <=",
+        "binary LOOP: b[0..low-1] elements < x",
+        "binary LOOP: b[high..] elements >= x",
+    ]);
+    assert!(facts.count("binary") < 16, "{facts:#?}");
+}
+
+#[test]
+fn sequences_are_related_to_those_they_came_from() {
+    let facts = Trace::facts(40, |trace, a, random| {
+        let mut call = |name: &str, change: &dyn Fn(&mut Vec<i64>)| {
+            let mut after = a.clone();
+            change(&mut after);
+            trace.at(&format!("{name}:::ENTER"), "a[]", &[&a]);
+            trace.at(&format!("{name}:::EXIT1"), "a[]", &[&after]);
+        };
+        let extra = random.i64(0..9);
+        call("sort", &|a| a.sort());
+        call("reverse", &|a| a.reverse());
+        call("append", &|a| a.push(extra));
+        call("scale", &|a| a.iter_mut().for_each(|item| *item = 2 * *item + 1));
+        call("raise", &|a| a.iter_mut().for_each(|item| *item += *item * *item % 7));
+        call("sift", &|a| a.retain(|item| item % 3 != 0));
+    });
+    facts.include(&[
+        "sort EXIT: a[] sorted by <=",
+        "sort EXIT: permutation(a[], orig(a[]))",
+        "reverse EXIT: a[] == reverse(orig(a[]))",
+        "append EXIT: orig(a[]) == a[0..orig(size(a[]))-1]",
+        "scale EXIT: forall i in [0, size(a[])): a[i] == 2*orig(a[i]) + 1",
+        "sift EXIT: a[] elements in orig(a[])",
+    ]);
+    assert_eq!(facts.count("raise EXIT: orig(a[]) elements <= a[] elements"), 1, "{facts:#?}");
+}
+
+#[test]
+fn strings_have_parts_and_lengths() {
+    let facts = Trace::facts(40, |trace, list, random| {
+        let stem: String = list.iter().map(|_| random.lowercase()).collect();
+        trace.at(
+            "p:::POINT",
+            "stem path n",
+            &[&stem, &format!("{stem}.{}", random.u8(..)), &stem.len()],
+        );
+    });
+    facts.include(&["p POINT: starts_with(path, stem)", "p POINT: n == length(stem)"]);
+}
+
+#[test]
+fn unrelated_variables_are_not_compared() {
+    let trace = |group: u32| {
+        let samples = (0..60)
+            .map(|n| format!("p:::POINT\nx\n{}\n1\ny\n{}\n1\n\n", n * n % 97, n * n % 97 + n % 5));
+        format!(
+            "DECLARE\np:::POINT\nx\nint\nint\n1\ny\nint\nint\n{group}\n\n{}",
+            samples.collect::<String>()
+        )
+    };
+    let workspace = Workspace::with(&[("same.dtrace", &trace(1)), ("apart.dtrace", &trace(2))]);
+    Facts::of(&workspace, "same.dtrace").include(&["p POINT: x <= y"]);
+    assert!(
+        Facts::of(&workspace, "apart.dtrace")
+            .0
+            .iter()
+            .all(|fact| !fact.contains('x') || !fact.contains('y'))
+    );
+}
+
+#[test]
+fn a_value_that_was_not_assigned_adds_no_support() {
+    let trace = |bit: u32| {
+        let samples = (0..40)
+            .map(|n| format!("p:::POINT\nx\n7\n{}\ny\n{n}\n1\n\n", bit.max(u32::from(n == 0))));
+        format!(
+            "DECLARE\np:::POINT\nx\nint\nint\n1\ny\nint\nint\n2\n\n{}",
+            samples.collect::<String>()
+        )
+    };
+    let workspace = Workspace::with(&[("set.dtrace", &trace(1)), ("kept.dtrace", &trace(0))]);
+    assert_eq!(
+        ["set.dtrace", "kept.dtrace"].map(|name| Facts::of(&workspace, name).count("x == 7")),
+        [1, 0]
+    );
+}
+
+#[test]
+fn a_splitter_file_gives_conditions() {
+    let mut trace = Trace::default();
+    for n in 0..200 {
+        let (x, y) = (n * 37 % 101, n * 53 % 103);
+        trace.at("C.f():::ENTER", "this.x y", &[&x, &y]);
+        trace.at(
+            "C.f():::EXIT1",
+            "this.x y z",
+            &[&x, &y, &if x + y > 90 { x - y } else { n * n % 89 }],
+        );
+    }
+    let spinfo = "REPLACE\nisBig()\nx + y > 90\n\nPPT_NAME C.f\nisBig()\nmissing > 0\n";
+    let workspace = Workspace::with(&[("t.dtrace", &trace.text), ("t.spinfo", spinfo)]);
+    Facts::of(&workspace, "t.dtrace t.spinfo")
+        .include(&["C.f() EXIT: this.x + y > 90 ==> this.x == y + z"]);
+    assert!(
+        workspace.run("t.dtrace t.spinfo").err.contains("t.spinfo:7: this condition is left out")
+    );
+}
+
+#[test]
+fn a_cut_trace_counts_up_to_the_cut() {
+    let cut = &STACK[..STACK.rfind("this.top").unwrap() + 6];
+    let (declarations, samples) = STACK.split_at(STACK.find("\nStack.Stack(int):::ENTER").unwrap());
+    let workspace =
+        Workspace::with(&[("cut.dtrace", cut), ("s.decls", declarations), ("s.dtrace", samples)]);
+    let outcome = workspace.run("cut.dtrace");
+    assert_eq!(outcome.code, 3);
+    assert!(outcome.out.contains("-1 <= this.top < size(this.slots[])"));
+    assert!(
+        outcome.err.contains(&format!("cut.dtrace:{}: the trace ends inside", cut.lines().count()))
+    );
+
+    assert_eq!(workspace.run("s.dtrace s.decls").code, 0);
+    let alone = workspace.run("s.dtrace");
+    assert!(alone.code == 2 && alone.err.contains("is a .decls file missing?"), "{alone:?}");
+}
+
+#[test]
+fn shards_give_what_the_whole_gives() {
+    let (declarations, samples) = STACK.split_at(STACK.find("\nStack.Stack(int):::ENTER").unwrap());
+    let half = samples.len() / 2;
+    let (first, second) =
+        samples.split_at(half + samples[half..].find("\nStack.Stack(int):::ENTER").unwrap());
+    let workspace =
+        Workspace::with(&[("s.decls", declarations), ("a.dtrace", first), ("b.dtrace", second)]);
+    for name in ["a", "b"] {
+        assert_eq!(workspace.run(&format!("s.decls {name}.dtrace --summary {name}.sum")).code, 0);
+    }
+    assert_eq!(
+        workspace.run("merge b.sum a.sum").out,
+        workspace.run("s.decls a.dtrace b.dtrace").out
+    );
+}
