@@ -41,7 +41,8 @@ pub fn remove(candidates: &mut Vec<Candidate>, context: &[Formula], scan: &Scan)
         let Some(own) = own else { continue };
         let others = claims.iter().enumerate().filter(|&(other, _)| other != at && keep[other]);
         let mut others = known.iter().chain(others.filter_map(|(_, other)| other.as_ref()));
-        keep[at] = own.property != Property::SameIn(own.sequence) && !others.any(|other| other.covers(own, &mut places));
+        keep[at] = own.property != Property::SameIn(own.sequence)
+            && !others.any(|other| other.covers(own, &mut places));
     }
     let mut keep = keep.into_iter();
     candidates.retain(|_| keep.next() == Some(true));
@@ -80,8 +81,7 @@ impl<'a> Claim<'a> {
                 (&of[0], Property::Extreme(if *op == Min { Relation::Ge } else { Relation::Le }, x))
             }
             (Op::Eq, [a, b]) if let (Some(a_part), Some(b_part)) = (part(a), part(b)) => {
-                if !a_part.1.iter().zip(&b_part.1).all(|(a, b)| places.agree(a, b))
-                {
+                if !a_part.1.iter().zip(&b_part.1).all(|(a, b)| places.agree(a, b)) {
                     return None;
                 }
                 let (own, other) = if a_part.0 < b_part.0 { (a, b_part.0) } else { (b, a_part.0) };

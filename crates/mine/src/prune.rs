@@ -119,13 +119,14 @@ pub fn shortlist(
     } else {
         Deadline::default().budget(STEPS / 20)
     };
-    for ((.., rows), mut layer) in layers {
+    for ((level, _, rows), mut layer) in layers {
         let orders = Orders::new(layer.iter().map(|&at| &candidates[at].formula));
         layer.retain(|&at| {
             keep[at] = !orders.has_detour(&candidates[at].formula);
             keep[at]
         });
         let premises = known.iter().filter(|(_, own)| own.is_subset(&rows)).map(|(own, _)| *own);
+        let premises = premises.filter(|own| rank(own) <= level);
         let facts = layer.iter().map(|&at| &candidates[at].formula);
         let all: Vec<_> = facts.chain(premises).collect();
         for group in connected(&all) {

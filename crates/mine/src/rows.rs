@@ -120,7 +120,7 @@ fn is_shared(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Sequence(a), Value::Sequence(b)) => std::sync::Arc::ptr_eq(a, b),
         (Value::Text(a), Value::Text(b)) => std::sync::Arc::ptr_eq(a, b),
-        _ => matches!((a, b), (Value::Unknown, Value::Unknown)),
+        _ => matches!((a, b), (Value::Unknown, Value::Unknown) | (Value::Null, Value::Null)),
     }
 }
 
@@ -129,7 +129,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// A word is its own digest, however its column stores it.
-fn digest(value: &Value) -> u64 {
+pub fn digest(value: &Value) -> u64 {
     match value {
         Value::Int(int) if let Some(word) = int.to_i64() => word as u64,
         Value::Real(real) if let Some((units, places)) = as_decimal(real) => {
@@ -137,10 +137,22 @@ fn digest(value: &Value) -> u64 {
         }
         Value::Null => 0,
         Value::Sequence(items) => {
-            let runs = items
-                .chunk_by(is_shared)
-                .flat_map(|run| std::iter::repeat_n(digest(&run[0]), run.len()));
-            runs.fold(items.len() as u64, |so_far, item| mix(so_far, 1) ^ item)
+            let (mut so_far, mut last) = (mix(items.len() as u64, 1), (&Value::Null, 0));
+            for item in items.iter() {
+                let part = match item {
+                    Value::Int(int) if let Some(word) = int.to_i64() => word as u64,
+                    _ if is_shared(last.0, item) => last.1,
+                    _ => {
+                        last = (item, digest(item));
+                        last.1
+                    }
+                };
+                // Folding a wide product mixes well, in a third of the time that `mix` takes.
+                let product =
+                    u128::from(so_far ^ part ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
+                so_far = product as u64 ^ (product >> 64) as u64;
+            }
+            so_far
         }
         other => hash(other),
     }

@@ -91,7 +91,8 @@ impl Job<'_> {
         if !self.settings.keep_implied {
             let focus = Focus::new(self.point, &rows.batch);
             let known = context.iter().chain(&self.point.given);
-            let context = known.flat_map(|own| [own.clone(), focus.restate(own)]).unique().collect_vec();
+            let context =
+                known.flat_map(|own| [own.clone(), focus.restate(own)]).unique().collect_vec();
             covered::remove(&mut candidates, &context, &scan);
             candidates = prune::shortlist(candidates, &context, &mut gaps, self.deadline);
         }

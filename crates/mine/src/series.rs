@@ -44,6 +44,9 @@ impl Series {
                 let bits = floats.iter().map(|float| float.to_bits());
                 encode(bits, &column.missing, |bits| f64::from_bits(bits).into())
             }
+            Values::General(values) if term.sort().element().is_some() => {
+                encode_by_digest(values, &column.missing)
+            }
             Values::General(values) => encode(values.iter(), &column.missing, Value::clone),
         };
         Series::assemble(term, levels, codes)
@@ -187,6 +190,20 @@ fn encode<T: Hash + Eq + Copy>(
     }
     for code in codes.iter_mut().filter(|code| **code != Series::MISSING) {
         *code = renumbered[*code as usize];
+    }
+    (levels, codes)
+}
+
+/// Likewise for sequences, which are too long to compare often. Their order is that of a hash.
+fn encode_by_digest(values: &[Value], missing: &[u32]) -> (Vec<Value>, Vec<u32>) {
+    let present = (0u32..).zip(values).filter(|(row, _)| missing.binary_search(row).is_err());
+    let mut order: Vec<_> =
+        present.map(|(row, value)| (crate::rows::digest(value), row as usize)).collect();
+    order.sort_unstable();
+    let (mut levels, mut codes) = (Vec::new(), vec![Series::MISSING; values.len()]);
+    for alike in order.chunk_by(|a, b| a.0 == b.0) {
+        alike.iter().for_each(|&(_, row)| codes[row] = levels.len() as u32);
+        levels.push(values[alike[0].1].clone());
     }
     (levels, codes)
 }

@@ -98,6 +98,12 @@ impl<'a> View<'a> {
         self.rows.len()
     }
 
+    /// What the rows are worth as evidence that something never varies. A repeated row shows less
+    /// than a new one: each doubling counts as two.
+    pub fn weight(&self) -> f64 {
+        self.len() as f64 + 2.0 * (self.samples() as f64 / self.len() as f64).log2()
+    }
+
     /// The number of samples that the rows stand for.
     pub fn samples(&self) -> u64 {
         self.rows.iter().map(|&row| self.table.rows.counts[row as usize]).sum()

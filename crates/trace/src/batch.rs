@@ -162,6 +162,12 @@ impl Column {
             (start..).zip(places.clone()).filter(|&(_, row)| flags[row]).map(|(to, _)| to).collect()
         };
         self.unmodified.extend(moved(&other.unmodified));
+        if let (0, Values::General(_)) = (start, &other.values)
+            && let Some(Value::Sequence(_) | Value::Text(_)) =
+                rows.iter().find_map(|&row| other.get(row as usize))
+        {
+            self.values = Values::General(Vec::new());
+        }
         match (&mut self.values, &other.values) {
             (Values::Words(own), Values::Words(more)) => {
                 own.extend(places.clone().map(|at| more[at]))

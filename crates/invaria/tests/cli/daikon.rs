@@ -92,6 +92,7 @@ fn a_stack_gets_its_contract_with_each_fact_once() {
         "Stack.pop() ENTER: this.top >= 0",
         "Stack.pop() EXIT: return == orig(this.slots[this.top])",
         "Stack.push(int) EXIT: this.top == orig(this.top) + 1",
+        "Stack.pop() EXIT: this.top == orig(this.top) - 1",
         "Stack.push(int) EXIT: x == this.slots[this.top]",
     ]);
     assert_eq!(facts.count("this.slots != null"), 1);

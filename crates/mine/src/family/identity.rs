@@ -6,8 +6,7 @@ use crate::evidence::{self, COIN, Proposals};
 use crate::view::View;
 
 pub fn propose(view: &View, found: &mut Proposals) {
-    // A repeated row shows less than a new one: each doubling counts as two.
-    let rows = view.len() as f64 + 2.0 * (view.samples() as f64 / view.len() as f64).log2();
+    let rows = view.weight();
     let is_new = |at: usize| view.new[at] || view.new[view.leaders[at]];
     for (at, own) in view.columns.iter().enumerate().filter(|&(at, _)| is_new(at)) {
         let leader = &view.columns[view.leaders[at]];

@@ -23,7 +23,11 @@ pub fn propose(view: &View, found: &mut Proposals) {
             let ends = [&own.levels[0], &own.levels[own.levels.len() - 1]]
                 .map(|end| end.to_f64().unwrap_or_default());
             let room = limit.floats[0] - ends[1];
-            if ends[0] >= -1.0 && ends[1] >= 3.0 && (0.0..=1.0).contains(&room) && view.table.related(own, limit) {
+            if ends[0] >= -1.0
+                && ends[1] >= 3.0
+                && (0.0..=1.0).contains(&room)
+                && view.table.related(own, limit)
+            {
                 let op = if room == 0.0 { Op::Le } else { Op::Lt };
                 found.add(COINCIDENCE + own.levels.len() as f64 * COIN, || {
                     own.term.with(op, &limit.term)

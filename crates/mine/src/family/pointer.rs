@@ -20,7 +20,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
         let same = |&other: &usize| view.columns[other].levels == own.levels;
         if let Some(other) = fixed.iter().copied().find(same) {
             if view.new[at] || view.new[other] {
-                let evidence = 2.0 + view.len() as f64 * NOT_NULL;
+                let evidence = 2.0 + view.weight() * NOT_NULL;
                 found.add(evidence, || view.columns[other].term.with(Op::Eq, &own.term));
             }
             continue;
@@ -28,8 +28,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
             fixed.push(at);
         }
         if view.new[at] {
-            let rows = view.len() as f64 + (view.samples() as f64 / view.len() as f64).log2();
-            found.add(rows * NOT_NULL, || own.term.with(Op::Ne, Value::Null));
+            found.add(view.weight() * NOT_NULL, || own.term.with(Op::Ne, Value::Null));
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
     };
     let lists = (0..view.columns.len()).filter(own).filter(is_list).collect_vec();
     // Entries and exits are many and wide. There, the family of sequences relates equal places.
-    if view.conditional || lists.is_empty() || point.kind != invaria_trace::PointKind::Plain {
+    if view.conditional || lists.is_empty() || !view.is_plain() {
         return;
     } else if lists.len() > MAX_COLUMNS {
         found.notes.push(format!("elements were related only among {MAX_COLUMNS} sequences"));

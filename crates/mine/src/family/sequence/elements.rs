@@ -3,7 +3,7 @@
 //! What holds of every element is found by the other families, in a table whose rows are elements.
 
 use invaria_logic::{Formula, Op, Relation, Scope, SequenceOp, Sort, Term, Value, Var};
-use invaria_trace::{Batch, Point, PointKind};
+use invaria_trace::{Batch, Point};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -32,7 +32,8 @@ pub fn propose(view: &View, own: &Sequence, found: &mut Proposals) {
     let whole = own.whole();
     // That null has no type goes without saying, and so do the types in a part of the samples.
     let is_untyped = Nature::of(view.table.job.point, &own.series.term).is_type_name()
-        && (view.conditional || own.series.levels.iter().flat_map(items).all(|item| *item == Value::Null));
+        && (view.conditional
+            || own.series.levels.iter().flat_map(items).all(|item| *item == Value::Null));
     if own.is_new && !is_untyped {
         each(view, &[whole], found);
     }
@@ -79,10 +80,10 @@ fn literal(view: &View, own: &Sequence, found: &mut Proposals) -> bool {
     let evidence = match &levels[..] {
         // The size says that.
         [only] if items(only).is_empty() => return true,
-        [_] => (view.len() as f64 + (view.samples() as f64 / view.len() as f64).log2()) * COIN,
+        [_] => view.weight() * COIN,
         _ => one_of::evidence(own.series),
     };
-    found.add(evidence, || Term::any(levels.iter().map(|level| own.series.equals(level))));
+    found.add(evidence, || Term::any(levels.iter().sorted().map(|level| own.series.equals(level))));
     levels.len() == 1 || found.wants(evidence)
 }
 
@@ -127,9 +128,7 @@ pub fn each(view: &View, spans: &[Span], found: &mut Proposals) {
     view.table.job.settings.families.propose(&inner, &mut more);
 
     // However many elements there are, they were seen in only so many samples.
-    let cap = (size as f64 + (view.samples() as f64 / size as f64).log2()) * COIN;
-    // There, the family of arrays finds the equations.
-    let is_plain = view.table.job.point.kind == PointKind::Plain;
+    let cap = view.weight() * COIN;
     let is_constant = inner.columns[0].levels.len() == 1;
     for Candidate { formula, evidence } in more.candidates {
         let evidence = if is_constant && spans.len() == 1 { cap } else { evidence.min(cap) };
@@ -137,7 +136,8 @@ pub fn each(view: &View, spans: &[Span], found: &mut Proposals) {
             && found.wants(evidence)
             && (is_constant || columns.iter().all(|own| own.levels.len() > 1))
             && let Some(lifted) = lifted(&formula, spans)
-            && !(spans.len() == 2 && is_plain && matches!(lifted, Term::App(Op::Forall, _)))
+            // In tables and loops, the family of arrays finds the equations.
+            && !(spans.len() == 2 && view.is_plain() && matches!(lifted, Term::App(Op::Forall, _)))
         {
             let holds = |row| {
                 let value = |var: Var| {

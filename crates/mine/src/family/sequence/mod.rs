@@ -31,8 +31,10 @@ pub fn propose(view: &View, found: &mut Proposals) {
         return search(view, found);
     }
     let mut chosen = Vec::from_iter(0..HEAD as u32);
+    // What also survives the other rows has more evidence than the head can show.
+    let gain = (view.len() as f64 / HEAD as f64).min(2.0);
     for round in 1..=ROUNDS {
-        let mut more = Proposals::new(found.least);
+        let mut more = Proposals::new(found.least / gain);
         search(&select(view, &chosen), &mut more);
         let before = chosen.len();
         more.candidates.retain(|own| {
@@ -41,6 +43,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
             breaking.take(4).map(|row| chosen.push(row as u32)).count() == 0
         });
         if chosen.len() == before || round == ROUNDS {
+            more.candidates.iter_mut().for_each(|own| own.evidence *= gain);
             return found.candidates.append(&mut more.candidates);
         }
         chosen = chosen.into_iter().unique().collect();
@@ -224,8 +227,10 @@ fn any_new(view: &View, columns: &[&Series]) -> bool {
 pub struct Trial<'a>(&'a [&'a Series]);
 
 impl<'a> Trial<'a> {
-    /// The rows that are shuffled.
-    const SHUFFLED: usize = 48;
+    /// Shuffled rows are tried until so many fail, or the first few all pass.
+    const CLEAR: u32 = 16;
+    const MIN_SHUFFLED: u32 = 48;
+    const MAX_SHUFFLED: usize = 256;
 
     /// For a relation that depends on just these columns.
     pub fn of(columns: &'a [&'a Series]) -> Trial<'a> {
@@ -243,14 +248,18 @@ impl<'a> Trial<'a> {
         if !distinct_in(self.0, 0..size).inspect(|&row| rows.push(row)).all(|row| holds(row, row)) {
             return None;
         }
-        let tried = rows.len().min(Self::SHUFFLED);
-        let shifts = (Self::SHUFFLED / tried).clamp(1, 4);
-        let shuffled =
-            (1..=shifts).flat_map(|shift| (0..tried).map(move |at| (at, (at + shift) % tried)));
-        let broken = shuffled.filter(|&(at, other)| !holds(rows[at], rows[other])).count();
-        let share = broken as f64 / (shifts * tried) as f64;
-        // A few failures among the shuffled rows say little about all the others.
-        let weight = if broken >= 4 { rows.len() } else { tried };
+        let (mut tried, mut broken) = (0, 0);
+        let shuffled = (1..=3).flat_map(|shift| (0..rows.len()).map(move |at| (at, at + shift)));
+        for (at, other) in shuffled.take(Self::MAX_SHUFFLED) {
+            tried += 1;
+            broken += u32::from(!holds(rows[at], rows[other % rows.len()]));
+            if broken >= Self::CLEAR || broken == 0 && tried >= Self::MIN_SHUFFLED {
+                break;
+            }
+        }
+        let share = f64::from(broken) / f64::from(tried);
+        // One or two failures say little about all the other rows.
+        let weight = if broken >= 4 { rows.len() } else { rows.len().min(tried as usize) };
         Some(-(1.0 - share.min(0.75)).ln() * weight as f64)
     }
 }
