@@ -18,9 +18,13 @@ pub const TURNS: Var = Var { id: u32::MAX / 4, sort: Sort::Int };
 /// The steps that stand for `TURNS` turns of a loop among `steps`, with the same choices each time.
 pub fn leaps<'s>(steps: &[Step<'s>], system: &System) -> Vec<Step<'s>> {
     let loops = steps.iter().filter(|step| step.is_loop() && step.clause.calls.is_empty());
-    loops
-        .flat_map(|step| Loop::new(step, system).map(|own| own.leaps(step)).unwrap_or_default())
-        .collect()
+    let parameters = |step: &Step| Some(&system.predicates[step.target()?].parameters);
+    loops.filter_map(|step| Some(leaps_of(step, parameters(step)?))).flatten().collect()
+}
+
+/// The leaps of one `step`, whose results are the new values of `parameters`.
+pub fn leaps_of<'s>(step: &Step<'s>, parameters: &[Var]) -> Vec<Step<'s>> {
+    Loop::new(step, parameters).map(|own| own.leaps(step)).unwrap_or_default()
 }
 
 struct Loop<'a> {
@@ -33,8 +37,7 @@ struct Loop<'a> {
 }
 
 impl<'a> Loop<'a> {
-    fn new(step: &Step, system: &'a System) -> Option<Loop<'a>> {
-        let parameters = &system.predicates[step.target()?].parameters;
+    fn new(step: &Step, parameters: &'a [Var]) -> Option<Loop<'a>> {
         let moves =
             parameters.iter().zip(&step.results).filter(|(var, term)| term.as_var() != Some(**var));
         let changing: Vec<_> = moves.map(|(var, _)| *var).collect();

@@ -4,6 +4,7 @@ mod engine;
 mod guess;
 mod infer;
 mod leap;
+mod pre;
 mod present;
 mod pursuit;
 mod run;
@@ -14,6 +15,7 @@ mod symbolic;
 mod verify;
 
 pub use infer::{Evidence, Findings, Inference, infer};
+pub use pre::{Example, Listed, Precondition, Termination, listing, precondition};
 pub use run::{Counterexample, Input};
 pub use settings::Settings;
 pub use verify::{Verdict, Verification, verify};

@@ -92,7 +92,7 @@ pub fn verify(
 }
 
 /// Alternates between looking for failures and for proofs, the cheap ways first.
-fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
+pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
     pursuit.then(engine, |_| ());
     pursuit.then(engine, |engine| engine.sample(80, false));
     pursuit.then(engine, |engine| {

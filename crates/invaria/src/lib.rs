@@ -20,7 +20,7 @@ pub use invaria_trace as trace;
 pub use mining_options::MiningOptions;
 pub use model::LinearOptions;
 pub use options::{Options, Progress};
-pub use programs::{Checks, ProgramOptions};
+pub use programs::{Checks, PreOptions, ProgramOptions, pre};
 pub use recording::record;
 pub use samples::daikon::CallOptions;
 pub use table_options::TableOptions;

@@ -66,7 +66,18 @@ pub struct System {
 impl System {
     /// The clauses of `task`.
     pub fn new(task: &Task) -> System {
-        let mut builder = Builder { task, scope: task.scope.clone(), clauses: Vec::new() };
+        System::build(task, false)
+    }
+
+    /// Clauses whose paths go on past the checks that count, and are not asked to pass them. A run
+    /// that meets the constraints of one either follows its path or fails on the way.
+    pub fn heedless(task: &Task) -> System {
+        System::build(task, true)
+    }
+
+    fn build(task: &Task, heedless: bool) -> System {
+        let mut builder =
+            Builder { task, heedless, scope: task.scope.clone(), clauses: Vec::new() };
         builder.explore(None, (0, Function::ENTRY));
         for (id, predicate) in task.predicates.iter().enumerate() {
             predicate.cut.into_iter().for_each(|start| builder.explore(Some(id), start));
@@ -125,6 +136,7 @@ impl Path {
 
 struct Builder<'a> {
     task: &'a Task<'a>,
+    heedless: bool,
     scope: Scope,
     clauses: Vec<Clause>,
 }
@@ -176,7 +188,7 @@ impl Builder<'_> {
                 if task.counts(*check) && formula != Term::TRUE {
                     self.conclude(path, Head::Passes(*check, formula.clone()));
                 }
-                return path.assume(formula);
+                return self.heedless && task.counts(*check) || path.assume(formula);
             }
             Command::Input { var, .. } | Command::Approximate(var) => {
                 let chosen = self.renew(path, *var);
@@ -238,6 +250,8 @@ impl Builder<'_> {
     /// One path for all of `paths`. It keeps what they agree on, and forgets the calls that only some make.
     fn merge(&mut self, mut paths: Vec<Path>, is_live: impl Fn(Var) -> bool) -> Path {
         let first = paths[0].clone();
+        // A call that is forgotten may never return, so its path cannot be promised.
+        paths.retain(|path| !self.heedless || path.calls == first.calls);
         let shared = |at: &usize| {
             paths.iter().all(|path| path.constraints.get(*at) == Some(&first.constraints[*at]))
         };

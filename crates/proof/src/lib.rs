@@ -4,7 +4,9 @@
 //! that is inductive (Flanagan and Leino, "Houdini, an Annotation Assistant for ESC/Java").
 
 mod context;
+mod doom;
 mod houdini;
+mod termination;
 
 use std::collections::BTreeSet;
 
@@ -14,7 +16,9 @@ use invaria_program::horn::{Clause, Head, System};
 use invaria_program::{CheckId, PredicateId};
 
 use context::Context;
+pub use doom::{Doom, Move, Region};
 pub use houdini::Rejection;
+pub use termination::Ranks;
 
 /// A claim about the parameters of a predicate: where all of `when` hold, so does `fact`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

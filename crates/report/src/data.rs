@@ -48,6 +48,12 @@ pub struct Report {
     /// From `verify`: what became of each check.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<crate::Check>,
+    /// From `pre`: the inputs on which the entry cannot fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precondition: Option<crate::Precondition>,
+    /// From `pre`: the same for each entry, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preconditions: Vec<crate::Precondition>,
 }
 
 impl Report {
@@ -101,6 +107,9 @@ pub struct Point {
     pub parents: Vec<Parent>,
     /// The short list.
     pub invariants: Vec<Invariant>,
+    /// From `pre`: if this holds as well, no check fails from here on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sufficient: Option<crate::Condition>,
     /// All that is proved here, as text. Unlike the short list, it is inductive.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proof: Vec<String>,

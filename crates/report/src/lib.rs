@@ -7,6 +7,7 @@ pub mod diff;
 pub mod dig;
 pub mod json;
 mod lines;
+mod precondition;
 pub mod python;
 pub mod text;
 mod verdict;
@@ -17,4 +18,5 @@ pub use data::{
     FORMAT, Invariant, Kind, Parent, Point, Provenance, Report, Role, Status, Type, Variable,
     Volatile,
 };
+pub use precondition::{Condition, Loop, Precondition};
 pub use verdict::{Check, Counterexample, Input, Outcome, Verdict};

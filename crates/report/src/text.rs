@@ -77,6 +77,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 None => writeln!(out)?,
             }
         }
+        if let Some(condition) = &point.sufficient {
+            writeln!(out, "  safe if  {}", Inert(condition.chained()))?;
+        }
         for note in &point.notes {
             writeln!(out, "  {ASIDE}note: {}{ASIDE:#}", Inert(note))?;
         }
@@ -92,6 +95,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     report.verdict.iter().try_for_each(|&own| crate::verdict::write(report, own, &mut foot))?;
+    crate::precondition::write(report, &mut foot)?;
     footer(report, &mut foot)?;
     if last.is_some() && !foot.is_empty() {
         writeln!(out)?;

@@ -8,6 +8,7 @@ mod lsting;
 mod merge;
 mod message;
 mod output;
+mod pre;
 mod record;
 mod session;
 mod verify;
@@ -41,6 +42,8 @@ enum Command {
     Infer(infer::Infer),
     /// Prove the assertions, or give an input that breaks one
     Verify(verify::Verify),
+    /// Find the inputs on which a function cannot fail
+    Pre(pre::Pre),
     /// Show which saved facts new samples break
     Check(guard::Check),
     /// Show what was lost, weakened, strengthened or gained between two reports
@@ -64,6 +67,7 @@ impl Command {
         match self {
             Command::Infer(command) => command.run(session),
             Command::Verify(command) => command.run(session),
+            Command::Pre(command) => command.run(session),
             Command::Check(command) => command.run(session),
             Command::Dig(command) => command.run(session),
             Command::Diff(command) => command.run(session),

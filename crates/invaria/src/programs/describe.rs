@@ -47,7 +47,7 @@ impl<'a> Describer<'a> {
     }
 
     fn point(&mut self, findings: &Findings) -> Point {
-        let (scope, point) = (&self.program.scope, &self.program.points[findings.point]);
+        let scope = &self.program.scope;
         let invariant = |(formula, evidence): &(Formula, Evidence)| match *evidence {
             Evidence::Proved => Invariant::new(formula, scope, Status::Proved),
             Evidence::Bounded(depth) => {
@@ -58,19 +58,27 @@ impl<'a> Describer<'a> {
         let mut invariants: Vec<_> = findings.facts.iter().map(invariant).collect();
         invariants.sort_by_key(|own| (std::cmp::Reverse(own.status), own.kind));
         Point {
+            samples: findings.samples.rows as u64,
+            invariants,
+            proof: findings.proof.iter().map(|fact| scope.text(fact)).collect(),
+            ..self.bare_point(findings.point)
+        }
+    }
+
+    /// The name, the place and the variables of a point.
+    pub fn bare_point(&mut self, point: invaria_program::PointId) -> Point {
+        let (scope, point) = (&self.program.scope, &self.program.points[point]);
+        Point {
             name: point.name.clone(),
             function: (point.kind != PointKind::Location)
                 .then(|| self.program.functions[point.function].name.clone()),
             position: point.position.clone(),
             source: point.position.as_ref().and_then(|position| self.source_line(position)),
-            samples: findings.samples.rows as u64,
             variables: point
                 .variables
                 .iter()
                 .map(|&var| Variable::new(scope.name(var), var.sort))
                 .collect(),
-            invariants,
-            proof: findings.proof.iter().map(|fact| scope.text(fact)).collect(),
             ..Point::default()
         }
     }

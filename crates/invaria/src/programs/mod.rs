@@ -2,6 +2,8 @@
 
 mod describe;
 mod options;
+mod pre;
+mod requires;
 
 use std::path::PathBuf;
 
@@ -15,16 +17,26 @@ use rayon::prelude::*;
 use crate::{InputKind, Options};
 use describe::Describer;
 pub use options::{Checks, ProgramOptions};
+pub use pre::{PreOptions, pre};
 
 /// The program in `inputs`.
 pub(crate) fn read(inputs: &[PathBuf], options: &Options) -> Result<Program, Diagnostic> {
+    read_with(inputs, options, false)
+}
+
+/// The same, and if `every_line`, with a point at each line of a Banal program.
+fn read_with(
+    inputs: &[PathBuf],
+    options: &Options,
+    every_line: bool,
+) -> Result<Program, Diagnostic> {
     options.progress.tell("reading");
     match InputKind::of_all(inputs, options.input)? {
         InputKind::C => invaria_front::c::read(inputs, &(&options.c).into()),
         InputKind::Banal => match inputs {
             [path] => {
                 let (name, text) = crate::input::read_text(path)?;
-                invaria_front::banal::read(&name, &text, &(&options.c).into(), false)
+                invaria_front::banal::read(&name, &text, &(&options.c).into(), every_line)
             }
             _ => Err(Diagnostic::new("a Banal program is one file")),
         },

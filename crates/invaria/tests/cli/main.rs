@@ -5,6 +5,7 @@ mod daikon_tools;
 mod dig;
 mod guard;
 mod mining;
+mod pre;
 mod random_c;
 mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

@@ -62,6 +62,8 @@ pub struct Sufficient {
     /// For each predicate, a set of states that no clause leaves, or fails a check from. The
     /// clauses without a source are exempt.
     pub safe: Vec<Formula>,
+    /// For each predicate, the forward invariant.
+    pub reached: Vec<Formula>,
 }
 
 /// Cuts the paths of `task` wherever it observes a point that is `wanted`, so that the passes
@@ -124,6 +126,7 @@ pub fn sufficient(
 
         let (mut safe, mut contexts) =
             (vec![Term::FALSE; system.predicates.len()], BTreeMap::new());
+        let mut reached = safe.clone();
         for (location, &origin) in
             origins.iter().enumerate().filter(|&(own, _)| Some(own) != failure)
         {
@@ -132,6 +135,8 @@ pub fn sufficient(
             let all =
                 facts[location].iter().chain(&cuts[location]).map(|own| vocabulary.formula(own));
             safe[origin] = Term::any([safe[origin].clone(), Term::all(all)]);
+            let invariant = Term::all(facts[location].iter().map(|own| vocabulary.formula(own)));
+            reached[origin] = Term::any([reached[origin].clone(), invariant]);
             if let Some(point) = predicate.point.filter(|_| predicate.cut.is_some()) {
                 let context = (predicate, &facts[location][..], &cuts[location][..]);
                 contexts.entry(point).or_insert_with(Vec::new).push(context);
@@ -140,7 +145,7 @@ pub fn sufficient(
         let points = contexts
             .into_iter()
             .map(|(point, all)| Ok((point, merged(task, point, &all, budget)?)));
-        Ok(Sufficient { points: points.collect::<Result<_, Stop>>()?, safe })
+        Ok(Sufficient { points: points.collect::<Result<_, Stop>>()?, safe, reached })
     })
 }
 

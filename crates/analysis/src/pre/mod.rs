@@ -1,0 +1,182 @@
+//! Preconditions: the inputs on which no check can fail, and whether all others can fail one.
+//!
+//! Each round takes the inputs that are still undecided, proves invariants for them, and searches
+//! backwards from the checks (Kafle and others, "An iterative approach to precondition inference
+//! using constrained Horn clauses"). The checker confirms both the safe and the doomed inputs.
+
+mod algebra;
+mod backward;
+mod certificate;
+mod eliminate;
+mod evidence;
+mod gate;
+mod listing;
+mod loops;
+mod round;
+mod shorten;
+mod stride;
+
+use invaria_base::{Deadline, Stop};
+use invaria_logic::{Formula, Op, Solver, Term, Var, implies};
+use invaria_program::{CheckKind, Entry, Program};
+use invaria_proof::Lemma;
+use itertools::Itertools;
+
+use crate::Settings;
+use crate::linear::Pass;
+use algebra::Algebra;
+use backward::weight;
+pub use evidence::{Example, Termination};
+use gate::Gate;
+pub use listing::{Listed, listing};
+
+/// The most rounds.
+const ROUNDS: usize = 3;
+/// The steps for shortening one formula, and for one question about the inputs.
+const STEPS_TO_SHORTEN: u64 = 100_000;
+/// A condition that is not the weakest is not made heavier than this, about six comparisons.
+const MAX_WEIGHT: usize = 50;
+/// The most sets of inputs that such a condition is made of.
+const MAX_SETS: usize = 6;
+
+/// What was found for one entry.
+#[derive(Clone, Debug)]
+pub struct Precondition {
+    /// The program, with variables added for the inputs.
+    pub program: Program,
+    /// Those variables. The formulas mention no others.
+    pub inputs: Vec<Var>,
+    /// What the program itself assumes of them at the start. The formulas take it for granted.
+    pub given: Vec<Formula>,
+    /// No run from these inputs fails.
+    pub condition: Formula,
+    /// Holds of the inputs outside the condition that were not shown to be able to fail. There is
+    /// no such formula if the condition is proved to be the weakest.
+    pub undecided: Option<Formula>,
+    /// Inputs that can fail.
+    pub example: Option<Example>,
+    /// For each loop and recursion, whether it ends under the condition.
+    pub loops: Vec<Termination>,
+    /// Whether an SMT solver took part.
+    pub used_solver: bool,
+    /// Why the work was cut short, if it was.
+    pub stop: Option<Stop>,
+}
+
+/// What is proved so far of the inputs of one entry.
+struct Inquiry<'a> {
+    gate: Gate,
+    kinds: &'a [CheckKind],
+    passes: [Pass; 2],
+    settings: Settings<'a>,
+    solver: Solver,
+    used_solver: bool,
+    /// Sets of inputs, in the order in which they were confirmed.
+    safe: Vec<Formula>,
+    doomed: Vec<Formula>,
+    /// The invariants of the last round. They may hold of other inputs too.
+    lemmas: Vec<Lemma>,
+}
+
+/// A condition under which no run from `entry` fails a check of the given `kinds`. The polyhedral
+/// `passes` are one of the ways to find it.
+pub fn precondition(
+    program: &Program,
+    entry: &Entry,
+    kinds: &[CheckKind],
+    passes: [Pass; 2],
+    settings: Settings,
+) -> Precondition {
+    let mut inquiry = Inquiry {
+        gate: Gate::new(program, entry),
+        kinds,
+        passes,
+        settings,
+        solver: Solver::new(settings.solver.to_vec(), settings.deadline.clone()),
+        used_solver: false,
+        safe: Vec::new(),
+        doomed: Vec::new(),
+        lemmas: Vec::new(),
+    };
+    let (mut open, mut is_weakest) = (Term::TRUE, false);
+    for round in 0..ROUNDS {
+        inquiry.round(&open, round > 0);
+        is_weakest = inquiry.is_decided();
+        if is_weakest || settings.deadline.check().is_err() {
+            break;
+        }
+        let left = inquiry.undecided(&inquiry.readable(&inquiry.safe));
+        if round > 0 && inquiry.implies(&open, &left) {
+            break;
+        }
+        open = left;
+    }
+    let stop = settings.deadline.check().err().filter(|_| !is_weakest);
+    let condition = match is_weakest {
+        true => inquiry.shortened(&[inquiry.safe(), !inquiry.doomed()]),
+        false => inquiry.readable(&inquiry.safe),
+    };
+    let undecided = (!is_weakest).then(|| inquiry.undecided(&condition));
+    Precondition {
+        example: inquiry.example(),
+        loops: inquiry.loops(&condition),
+        used_solver: inquiry.used_solver || inquiry.solver.has_answered(),
+        program: inquiry.gate.program,
+        inputs: inquiry.gate.inputs,
+        given: inquiry.gate.given,
+        condition,
+        undecided,
+        stop,
+    }
+}
+
+impl Inquiry<'_> {
+    /// Whether all inputs in `these` are proved to be in `those`. What is established is worth this
+    /// little work even after the deadline.
+    fn implies(&self, these: &Formula, those: &Formula) -> bool {
+        let goal = these.with(Op::Implies, those);
+        implies(
+            &self.gate.context([&goal]),
+            &goal,
+            &mut Deadline::default().budget(STEPS_TO_SHORTEN),
+        )
+    }
+
+    fn safe(&self) -> Formula {
+        Term::any(self.safe.clone())
+    }
+
+    fn doomed(&self) -> Formula {
+        Term::any(self.doomed.clone())
+    }
+
+    fn is_decided(&self) -> bool {
+        self.implies(&!self.safe(), &self.doomed())
+    }
+
+    /// The union of the first of `sets`, and of as many more as leave it easy to read. Where a loop
+    /// has only been followed for some turns, each turn adds a case that nobody would write down.
+    fn readable(&self, sets: &[Formula]) -> Formula {
+        sets.iter().take(MAX_SETS).fold(Term::FALSE, |union, set| {
+            let wider = self.shortened(&[Term::any([union.clone(), set.clone()])]);
+            let fits = union == Term::FALSE || weight(&wider) <= weight(&union).max(MAX_WEIGHT);
+            if fits { wider } else { union }
+        })
+    }
+
+    /// A set that holds all the inputs that are neither in `safe` nor known to be doomed.
+    fn undecided(&self, safe: &Formula) -> Formula {
+        let doomed =
+            self.readable(&self.doomed.iter().cloned().sorted_by_key(weight).collect_vec());
+        self.shortened(&[Term::all([!safe.clone(), !doomed])])
+    }
+
+    /// A short formula that is proved to say the same as the first of `forms`.
+    fn shortened(&self, forms: &[Formula]) -> Formula {
+        let algebra = &mut Algebra::new(&self.gate.program.scope);
+        let budget = &mut Deadline::default().budget(STEPS_TO_SHORTEN);
+        let is_same = |own: &Formula| self.implies(own, &forms[0]) && self.implies(&forms[0], own);
+        let found = shorten::shortest(forms, &self.gate.context(forms), algebra, budget);
+        found.into_iter().find(is_same).unwrap_or_else(|| forms[0].clone())
+    }
+}
