@@ -89,8 +89,12 @@ impl Algebra {
     /// The greatest integer that is not above `poly`, whose atoms are integers.
     pub fn floor(&self, poly: &Poly) -> Term {
         let denominator = Poly::content(poly.terms()).denominator().clone();
-        let whole = self.atoms.term(&poly.scaled(&denominator.clone().into()));
-        if denominator.is_one() { whole } else { whole.with(Op::EuclidDiv, denominator) }
+        if denominator.is_one() {
+            return self.atoms.term(poly);
+        }
+        let whole: Poly = poly.terms().iter().filter(|(_, c)| c.is_integer()).cloned().collect();
+        let parts = self.atoms.term(&(poly - &whole).scaled(&denominator.clone().into()));
+        self.atoms.term(&whole) + parts.with(Op::EuclidDiv, denominator)
     }
 
     /// The dividend and the divisor, if the atom `x` is a remainder by a constant.
@@ -144,6 +148,21 @@ impl Algebra {
             Constraint::comparing(&self.poly(a), if denied { Op::Eq } else { op }, &self.poly(b))?;
         let constraint = constraint.normalized(self.is_integer(&constraint.poly));
         Some(Comparison { constraint, denied })
+    }
+
+    /// `literal`, or if it is an inequality with remainders among its terms, what follows from it
+    /// whatever they are.
+    pub fn without_remainders(&mut self, literal: Formula) -> Formula {
+        let constraint = self.comparison(&literal).map(|own| own.constraint);
+        let is_sum = |own: &Constraint| own.sign != Sign::Zero && own.poly.variable_terms().len() > 1;
+        let Some(Constraint { poly, sign }) = constraint.filter(is_sum) else { return literal };
+        let greatest = |(monomial, c): &(Monomial, Rat)| match monomial.factors() {
+            &[x] if let Some((_, modulus)) = self.as_remainder(x) => {
+                Poly::constant(c.clone().max(Rat::ZERO) * Rat::from(modulus - Int::ONE))
+            }
+            _ => Poly::term(monomial.clone(), c.clone()),
+        };
+        self.atoms.formula(&Constraint { poly: poly.terms().iter().map(greatest).sum(), sign })
     }
 
     /// The conjunction of `parts`, unless it is plainly false. Disjunctions are left as they are.

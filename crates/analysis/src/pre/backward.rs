@@ -287,8 +287,13 @@ impl<'s, 'a> Search<'s, 'a> {
         }
         let parameters = &system.predicates[predicate].parameters;
         words.retain(|own| own.occurrences().all(|var| parameters.contains(&var)));
-        let words = words.into_iter().filter_map(|own| algebra.cube([own])).flatten();
-        let all = std::mem::take(&mut self.words[predicate]).into_iter().chain(words);
+        let wanders = |term: &Term| matches!(term.as_app(), Some((Op::Select, [_, at])) if moves(at));
+        let words = words.into_iter().filter(|own| !own.subterms().any(wanders));
+        let words = words.filter_map(|own| {
+            let plainer = algebra.without_remainders(own);
+            algebra.cube([plainer])
+        });
+        let all = std::mem::take(&mut self.words[predicate]).into_iter().chain(words.flatten());
         self.words[predicate] = all.unique().take(MAX_WORDS).collect();
     }
 
