@@ -154,7 +154,8 @@ impl Algebra {
     /// whatever they are.
     pub fn without_remainders(&mut self, literal: Formula) -> Formula {
         let constraint = self.comparison(&literal).map(|own| own.constraint);
-        let is_sum = |own: &Constraint| own.sign != Sign::Zero && own.poly.variable_terms().len() > 1;
+        let is_sum =
+            |own: &Constraint| own.sign != Sign::Zero && own.poly.variable_terms().len() > 1;
         let Some(Constraint { poly, sign }) = constraint.filter(is_sum) else { return literal };
         let greatest = |(monomial, c): &(Monomial, Rat)| match monomial.factors() {
             &[x] if let Some((_, modulus)) = self.as_remainder(x) => {

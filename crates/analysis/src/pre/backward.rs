@@ -287,7 +287,8 @@ impl<'s, 'a> Search<'s, 'a> {
         }
         let parameters = &system.predicates[predicate].parameters;
         words.retain(|own| own.occurrences().all(|var| parameters.contains(&var)));
-        let wanders = |term: &Term| matches!(term.as_app(), Some((Op::Select, [_, at])) if moves(at));
+        let wanders =
+            |term: &Term| matches!(term.as_app(), Some((Op::Select, [_, at])) if moves(at));
         let words = words.into_iter().filter(|own| !own.subterms().any(wanders));
         let words = words.filter_map(|own| {
             let plainer = algebra.without_remainders(own);

@@ -254,9 +254,9 @@ fn joined(
     operator: &str,
     text: impl Fn(&Formula) -> Option<String>,
 ) -> Option<String> {
-    let part = |own: &Formula| match own {
-        Term::App(Op::And | Op::Or, _) => Some(format!("({})", text(own)?)),
-        _ => text(own),
+    let part = |own: &Formula| {
+        let text = text(own)?;
+        Some(if text.contains("&&") || text.contains("||") { format!("({text})") } else { text })
     };
     Some(parts.iter().map(part).collect::<Option<Vec<_>>>()?.join(operator))
 }

@@ -80,7 +80,7 @@ fn undefined_behaviour_is_a_failure() {
             ("int f(int x) { return x * x; }", "x >= -46340 && x <= 46340"),
             (
                 "int base, t[8]; int f(int i) { return t[base + i]; }",
-                "base + i >= 0 && base + i <= 7",
+                "i + base >= 0 && i + base <= 7",
             ),
             ("void f(unsigned x) { assert(x + 1 > x); }", "x <= 4294967294"),
         ],
