@@ -182,7 +182,7 @@ fn run(
         analyse(&options, Box::new(source))
     })?;
 
-    let Recording { status, stop, samples, notes, positions, .. } = recording;
+    let Recording { status, stop, samples, notes, sampled, positions, .. } = recording;
     let has_failed = !status.success() && stop.is_none();
     if samples == 0 {
         let reasons: Vec<_> = report.reason.into_iter().chain(notes).collect();
@@ -193,6 +193,11 @@ fn run(
     let omitted = Patterns { select: Vec::new(), omit: settings.points.omit };
     report.points.retain(|point| omitted.admit(&point.name, true));
     arrange(&mut report.points, &positions);
+    for point in &mut report.points {
+        if point.function.as_ref().is_some_and(|function| sampled.contains(function)) {
+            point.notes.push("only some visits were sampled".into());
+        }
+    }
     report.notes.extend(notes.into_iter().map(Diagnostic::new));
     Ok(Recorded { status, has_failed, report: Ok(report) })
 }

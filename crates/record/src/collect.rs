@@ -8,7 +8,7 @@ use std::hash::RandomState;
 use std::mem;
 
 use invaria_base::Stop;
-use invaria_logic::{Op, Sort, Term, Value};
+use invaria_logic::{Op, SequenceOp, Sort, Term, Value};
 use invaria_trace::{Details, Link, Observer, Point, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,7 +22,7 @@ const SURVEYED: usize = 8192;
 /// The values that may be held back, over all functions.
 const MAX_HELD: usize = 4 << 20;
 const SAMPLED: &str = "hot functions were sampled (see --sample and --every-call)";
-/// The functions that a note names, unless it is about sampling.
+/// The most functions that a note names.
 const MAX_NAMED: usize = 3;
 const RECEIVERS: [&str; 2] = ["this", "self"];
 
@@ -91,6 +91,7 @@ impl<'a> Collector<'a> {
             Event::Layout(id, layout) => self.add_route(id, layout),
             Event::Sampled(id) => {
                 let name = self.functions.get(&id).map(|function| function.name.clone());
+                self.recording.sampled.extend(name.clone());
                 self.limit(SAMPLED.into(), name);
             }
             Event::Note(note) if !self.recording.notes.contains(&note) => {
@@ -112,7 +113,7 @@ impl<'a> Collector<'a> {
         for (limit, mut names) in self.limits {
             names.sort();
             names.dedup();
-            let named = if limit == SAMPLED { names.len() } else { MAX_NAMED.min(names.len()) };
+            let named = MAX_NAMED.min(names.len());
             let others = names.split_off(named).len();
             let others = if others > 0 { format!(" and {others} more") } else { String::new() };
             self.recording.notes.push(format!("{limit}: {}{others}", names.join(", ")));
@@ -350,9 +351,19 @@ fn point(name: String, kind: PointKind, columns: &[Column]) -> Point {
         let details =
             Details { enclosing: enclosing.map(|var| var.id), is_fixed, ..column.details.clone() };
         let var = point.declare(&*column.name, column.sort, details);
-        if RECEIVERS.contains(&&*column.name) && column.sort == Sort::Pointer {
-            point.given.push(Term::from(var).with(Op::Ne, Value::Null));
-        }
+        point.given.extend(given(column, var.into()));
     }
     point
+}
+
+/// What goes without saying of `column`, whose value is `own`.
+fn given(Column { name, sort, details, enclosing, .. }: &Column, own: Term) -> Option<Term> {
+    let is_count = ["len(", "size("].iter().any(|start| name.starts_with(start))
+        || details.type_name.as_ref().is_some_and(|name| name.contains("unsigned"));
+    let is_set = details.unordered && enclosing.iter().any(|outer| *name == format!("{outer}[]"));
+    match sort {
+        Sort::Pointer if RECEIVERS.contains(&&**name) => Some(own.with(Op::Ne, Value::Null)),
+        Sort::Int if is_count => Some(own.with(Op::Ge, 0)),
+        _ => is_set.then(|| SequenceOp::Distinct.of([own])),
+    }
 }

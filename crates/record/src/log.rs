@@ -91,7 +91,7 @@ pub enum Event {
         /// One for each variable of the layout.
         values: Vec<Option<Value>>,
     },
-    /// Calls of this function were passed over, as [`Settings::next_call`] says.
+    /// Calls of this function were passed over, since it is hot.
     Sampled(FunctionId),
     /// The process with this id is the command, which is to be stopped at the deadline.
     Started(u32),

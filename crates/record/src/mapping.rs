@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use invaria_logic::{Element, Sort, Value};
 
-use crate::survey::{Column, is_masked, length_name, size_name};
+use crate::survey::{Column, is_masked, is_within, length_name, size_name};
 use crate::{Settings, Variable};
 
 /// A way to get a column's value from the variable of this number.
@@ -58,7 +58,7 @@ impl Mapping {
                         && column.name.contains(&format!("({name}:"));
                     let is_field = is_sequence
                         && column.sort.element().is_some()
-                        && column.name.contains(name);
+                        && is_within(&column.name, name);
                     (is_chain || is_field).then_some(Source::Empty(at))
                 }
             };

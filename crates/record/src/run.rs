@@ -1,6 +1,6 @@
 //! Runs the command with the recorders that suit it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -46,6 +46,8 @@ pub struct Recording {
     pub missed: Option<String>,
     /// What the reader of the results should know.
     pub notes: Vec<String>,
+    /// The functions of which only some calls or iterations were seen.
+    pub sampled: BTreeSet<String>,
     /// Where each function starts.
     pub positions: BTreeMap<String, Position>,
 }
@@ -187,9 +189,9 @@ pub fn record(
         } else {
             "no function that the patterns select was seen to run"
         };
-        if recording.notes.is_empty() && recording.missed.is_none() {
-            recording.notes.push(cause.into());
-            recording.notes.extend(main.map(|language| language.advice().into()));
+        if recording.missed.is_none() {
+            let advice = main.filter(|_| recording.notes.is_empty()).map(Language::advice);
+            recording.notes.splice(..0, [cause].into_iter().chain(advice).map(String::from));
         }
     }
     Ok(recording)

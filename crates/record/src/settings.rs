@@ -22,7 +22,8 @@ pub struct Settings {
     pub depth: usize,
     /// The longest sequence whose elements are captured. Of a longer one, only the size is.
     pub max_elements: usize,
-    /// The number of calls of a function after which it is watched ever more seldom.
+    /// The number of calls of a function after which it is watched ever more seldom. The gaps are
+    /// irregular, so that they do not fall in step with a pattern in the program.
     pub sample: Option<NonZeroU64>,
     /// Whether to watch every call even of a function that is costly to watch.
     pub every_call: bool,
@@ -45,21 +46,6 @@ impl Default for Settings {
             every_call: false,
             strings: false,
             expected: Vec::new(),
-        }
-    }
-}
-
-impl Settings {
-    /// Which call to watch next, after the one numbered `call` (from 0).
-    ///
-    /// The gaps grow, so the samples grow as the logarithm of the calls. They are irregular, so
-    /// that they do not fall in step with a pattern in the program.
-    pub fn next_call(&self, call: u64) -> u64 {
-        match self.sample {
-            Some(full) if call >= full.get() => {
-                call + 1 + (call.wrapping_mul(2_654_435_761) >> 16) % (2 * call / full)
-            }
-            _ => call + 1,
         }
     }
 }
@@ -121,14 +107,5 @@ mod tests {
         for name in ["tokenizer", "tokens", "key", "spin", "author", "secretary", "passes"] {
             assert!(!is_secret(name), "{name}");
         }
-    }
-
-    #[test]
-    fn sampling_keeps_the_first_calls_and_few_of_the_rest() {
-        let settings = Settings { sample: NonZeroU64::new(100), ..Settings::default() };
-        let calls = std::iter::successors(Some(0), |&call| Some(settings.next_call(call)));
-        let watched: Vec<_> = calls.take_while(|&call| call < 100_000_000).collect();
-        assert_eq!(watched[100], 100);
-        assert!((1000..2000).contains(&watched.len()), "{}", watched.len());
     }
 }

@@ -11,6 +11,8 @@ use crate::{Settings, Variable, is_secret};
 
 /// The most columns that a point has. Those fewest references away are kept.
 pub const MAX_COLUMNS: usize = 64;
+/// The most fields that are taken from the elements of one sequence. Numbers come first.
+const MAX_ELEMENT_FIELDS: usize = 4;
 /// The run-time type of a null.
 pub const NULL_TYPE: &str = "null";
 /// The run-time types of scalars.
@@ -24,6 +26,11 @@ pub fn size_name(sequence: &str) -> String {
 /// The variable for the length of a masked string.
 pub fn length_name(string: &str) -> String {
     format!("len({string})")
+}
+
+/// Whether the variable `name` is `sequence`, or is taken from its elements.
+pub fn is_within(name: &str, sequence: &str) -> bool {
+    name.match_indices(sequence).any(|(at, _)| at == 0 || name[..at].ends_with('('))
 }
 
 /// A variable of a point.
@@ -249,7 +256,7 @@ impl Survey {
             (Some(only), None, Some(declared)) => {
                 declared != &**only
                     && declared.strip_suffix("[]") != Some(only)
-                    && !SCALAR_TYPES.contains(&&**only)
+                    && !SCALAR_TYPES.contains(&&**only) && !only.starts_with("java.util.")
             }
             (_, second, _) => second.is_some(),
         }
@@ -267,16 +274,30 @@ impl Survey {
         })
     }
 
+    /// Whether a variable is, or is below, a field of elements that have enough better ones.
+    fn is_surplus(&self, finding: &Finding) -> bool {
+        let Some(outer) = self.outer(finding) else { return false };
+        let is_field = |own: &&Finding| {
+            own.column.enclosing == finding.column.enclosing && own.column.details.role != Role::ClassName
+        };
+        let is_surplus = outer.column.sort.element().is_some() && is_field(&finding) && {
+            let fields = self.findings.iter().filter(is_field);
+            let best = fields.sorted_by_key(|own| own.column.sort != Sort::Sequence(Element::Int));
+            best.skip(MAX_ELEMENT_FIELDS).any(|own| own.column.name == finding.column.name)
+        };
+        is_surplus && finding.evidence != Evidence::Imposed || self.is_surplus(outer)
+    }
+
     /// The columns worth having, each after the one that encloses it, and whether they are all.
     pub fn columns(&self, settings: &Settings) -> (Vec<Column>, bool) {
         let too_long: Vec<_> = self.too_long().collect();
         let is_wanted = |finding: &&Finding| {
             let Column { name, details, .. } = &finding.column;
             let is_cut =
-                !name.starts_with("size(") && too_long.iter().any(|&long| name.contains(long));
+                !name.starts_with("size(") && too_long.iter().any(|&long| is_within(name, long));
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
             (!is_type || !settings.expected.is_empty() || self.is_news(finding))
-                && (finding.is_expected || self.is_common(finding))
+                && (finding.is_expected || self.is_common(finding) && !self.is_surplus(finding))
                 && !is_cut
                 && !is_secret(name)
                 && settings.variables.admit(name, true)

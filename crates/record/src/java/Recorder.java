@@ -231,7 +231,7 @@ public final class Recorder implements ClassFileTransformer {
         void send(Strand strand, int code, long call, Object[]... groups) {
             strand.isBusy = true;
             try {
-                lastCost = Math.max(strand.encoder.sample(function, code, call, groups) - 256, 4);
+                lastCost = 4L * Math.max(strand.encoder.sample(function, code, call, groups) - 256, 1);
                 cost += lastCost;
                 synchronized (LOCK) {
                     strand.encoder.flush(out);

@@ -185,7 +185,7 @@ sub _sample ( $call, $place, @rest ) {
         push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
     }
     my $message = _tuple( $sub->{number}, $place, $number, @values, @rest );
-    $sub->{cost} += $sub->{last_cost} = length $message > 260 ? length($message) - 256 : 4;
+    $sub->{cost} += $sub->{last_cost} = length $message > 256 ? 4 * ( length($message) - 256 ) : 4;
     return _send($message);
 }
 

@@ -240,7 +240,7 @@ class Place:
         try:
             forms = [value if type(value) is int else read(value, DEPTH) for value in values]
             data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
-            self.last_cost = max(len(data) - 256, 4)
+            self.last_cost = 4 * max(len(data) - 256, 1)
             self.cost += self.last_cost
             channel.send(data)
         except Exception:  # The stack or the memory is full, or invaria has gone.

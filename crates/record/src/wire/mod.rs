@@ -37,7 +37,7 @@ pub use registry::{Field, Registry, Routine};
 
 /// The longest string that is sent. Of a longer one, only the length is.
 const MAX_TEXT: usize = 4096;
-/// What the samples of a function may cost before it counts as hot. A sample costs its bytes
+/// What the samples of a function may cost before it counts as hot. A sample costs 4 for each byte
 /// beyond 256, and at least 4: a million small calls fit, or some hundreds with large collections.
 /// From then on the gaps between samples grow with their cost.
 pub const BUDGET: i64 = 8 << 20;

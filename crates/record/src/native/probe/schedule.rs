@@ -27,7 +27,7 @@ impl Schedule {
 
     /// Counts a sample of this many bytes.
     pub fn charge(&mut self, bytes: usize) {
-        self.last_cost = bytes.saturating_sub(256).max(4) as u64;
+        self.last_cost = 4 * bytes.saturating_sub(256).max(1) as u64;
         self.cost += self.last_cost;
     }
 }
