@@ -32,6 +32,6 @@ for ( 1 .. 60 ) {
     for ( 1 .. 30 ) {
         my $item = eval { rand() < 0.6 ? $stack->put( int( rand 1000 ) - 500 ) : $stack->take };
     }
-    my $area = area( 1 + int rand 90, 1 + int rand 90 );
+    area( 1 + int rand 90, 1 + int rand 90 );
 }
 say 'done';

@@ -256,7 +256,8 @@ impl Survey {
             (Some(only), None, Some(declared)) => {
                 declared != &**only
                     && declared.strip_suffix("[]") != Some(only)
-                    && !SCALAR_TYPES.contains(&&**only) && !only.starts_with("java.util.")
+                    && !SCALAR_TYPES.contains(&&**only)
+                    && !only.starts_with("java.util.")
             }
             (_, second, _) => second.is_some(),
         }
@@ -278,7 +279,8 @@ impl Survey {
     fn is_surplus(&self, finding: &Finding) -> bool {
         let Some(outer) = self.outer(finding) else { return false };
         let is_field = |own: &&Finding| {
-            own.column.enclosing == finding.column.enclosing && own.column.details.role != Role::ClassName
+            own.column.enclosing == finding.column.enclosing
+                && own.column.details.role != Role::ClassName
         };
         let is_surplus = outer.column.sort.element().is_some() && is_field(&finding) && {
             let fields = self.findings.iter().filter(is_field);

@@ -35,7 +35,8 @@ static HEAD: LazyLock<Regex> =
 static UNPACKING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) ^ (?: \s | \#.* )* my \s* (?: \( (?<list>[^)]*) \) | (?<one>[$@%]\w+) ) \s* = \s*
-          (?: (?<shift>shift) \b (?: \s* \(? \s* @_ )? [^;,]* | \$_\[ (?<index>\d+) \] | @_ ) \s* ;",
+          (?: (?<shift>shift) \b (?: \s* \(? \s* @_ )? [^;,]* | \$_\[ (?<index>\d+) \] | @_
+            | \( (?<shifts> (?: \s* shift \s* ,? )+ ) \s* \) ) \s* ;",
     )
 });
 static OUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bour\s*(\([^)]*\)|[$@%]\w+)"));
@@ -69,7 +70,8 @@ fn parameters(text: &str) -> Vec<(usize, String)> {
         if !is_count {
             found.extend(listed(names, shifted + index.unwrap_or(0)));
         }
-        shifted += usize::from(statement.name("shift").is_some());
+        let shifts = statement.name("shift").or(statement.name("shifts"));
+        shifted += shifts.map_or(0, |shifts| shifts.as_str().matches("shift").count());
         rest = &rest[statement[0].len()..];
     }
     found
@@ -181,6 +183,7 @@ mod tests {
             ),
             (" ($w, $, $h = 2) {", "0 $w, 2 $h"),
             (" ($$) { my $count = @_; my $second = $_[1];", "1 $second"),
+            (" { my($s, $k) = (shift, shift); my $v = shift;", "0 $s, 1 $k, 2 $v"),
             (" { return $_[0] }", ""),
         ];
         for (text, expected) in cases {

@@ -132,6 +132,18 @@ sub _is_own ($file) {
     return !grep { index( $file, $_ ) >= 0 } @LIBRARIES, '/perl5/', '/perl-base/', '/share/perl/', '/etc/perl/';
 }
 
+# Whether the code under `op` can tell void from scalar context, or may give a list.
+sub _minds_context ($op) {
+    my $is_last = !( $op->flags & B::OPf_WANT );
+    return 1 if $op->name =~ /^(?:wantarray|caller|goto)$/x;
+    return 1 if $is_last && $op->name =~ /^(?:enter(?:sub|eval)|(?:pad|rv2)[ah]v|list|\w+(?:while|slice)|sort|keys|values)$/x;
+    return 0 if !( $op->flags & B::OPf_KIDS );
+    for ( my $kid = $op->first; ${$kid}; $kid = $kid->sibling ) {
+        return 1 if _minds_context($kid);
+    }
+    return 0;
+}
+
 # What invaria wants of the sub `name`, or 0. It finds the parameters in the source.
 sub _describe ($name) {
     my $code = B::svref_2object( \&{$name} );
@@ -152,6 +164,7 @@ sub _describe ($name) {
     my $package = $code->GV->STASH->NAME;
     $watched_packages{$package} = 1;
     my %sub = ( number => _integer($number), exit => _integer( $FIRST_EXIT + $line ), has_result => $has_result );
+    $sub{is_plain} = $has_result && !_minds_context( $code->ROOT );
     for my $wanted (@wanted) {
         my ( $sigil, $rest ) = unpack 'aa*', $wanted;
         if    ( $sigil eq q{=} ) { push @{ $sub{arguments} }, $rest }
@@ -233,14 +246,14 @@ sub sub {    ## no critic (ProhibitBuiltinHomonyms, RequireArgUnpacking)
     }
     return &{$target} if !$call;
 
-    my @results;
-    if    (wantarray)           { @results = &{$target} }
-    elsif ( defined wantarray ) { $results[0] = &{$target} }
-    else                        { &{$target} }
+    my ( $has_results, @results ) = defined wantarray || $call->[0]{is_plain};
+    if    (wantarray)    { @results = &{$target} }
+    elsif ($has_results) { $results[0] = &{$target} }
+    else                 { &{$target} }
     {
         local $state{busy} = 1;
         my $error = 0 + $!;
-        _leave( $call, defined wantarray && \@results );
+        _leave( $call, $has_results && \@results );
         $! = $error;    ## no critic (RequireLocalizedPunctuationVars)
     }
     return wantarray ? @results : $results[0];

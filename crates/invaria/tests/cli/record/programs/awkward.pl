@@ -22,6 +22,8 @@ sub context ()              { return wantarray ? 'list' : 'scalar' }
 sub who ()                  { return join q{ }, ( caller 0 )[ 2, 3 ] }
 sub slot : lvalue           { return $slot }
 sub change                  { return $_[0]++ }         ## no critic (RequireArgUnpacking)
+sub noisy ()                { say wantarray // q{void}; return }
+sub relay ()                { return noisy() }
 sub ignore ($value)         { return }
 sub squares ()              { my $sum; $sum += square($_) for 1 .. 50; return $sum }
 
@@ -32,6 +34,7 @@ my $visits;
 while ( my ($key) = each %{$loud} ) { $loud->touch; last if ++$visits > 9 }
 tie my $tied, 'Loud';
 ignore($tied);
+relay();
 my $number = 1;
 change($number);
 slot() = 7;
