@@ -275,6 +275,13 @@ impl Form<'_> {
 
     /// The formula that says that `bound - sign * self` has the sign `gap`.
     fn at_most(&self, sign: f64, bound: &Rat, gap: Sign) -> Formula {
+        // `x <= y - 4.9` reads better than `10*x <= 10*y - 49`.
+        if !bound.is_integer()
+            && let Some((op, [left, right])) = self.at_most(sign, &Rat::ZERO, gap).as_app()
+        {
+            let offset = if matches!(op, Op::Le | Op::Lt) { bound.clone() } else { -bound };
+            return left.with(op, right.clone() + offset);
+        }
         let terms = self.parts.iter().map(|(_, own)| own.term.clone()).collect::<Vec<Term>>();
         let multiple = |(at, &(factor, _)): (u32, &(i64, &Series))| {
             Poly::variable(at).scaled(&(factor * sign as i64).into())

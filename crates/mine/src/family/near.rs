@@ -19,6 +19,8 @@ const MAX_TERMS: usize = 8;
 const MAX_FACTORS: usize = 64;
 /// How many times its error a variable must vary for a law about it to say something.
 const LEAST_SHARPNESS: f64 = 20.0;
+/// How many times sharper each further factor must make it, since enough terms fit any smooth curve.
+const FLEXIBILITY: f64 = 1.8;
 
 pub fn propose(view: &View, found: &mut Proposals) {
     let columns = view.varying().map(|(own, _)| own).filter(|own| own.is_finite());
@@ -138,7 +140,7 @@ impl<'a> Fitter<'a> {
         let spare =
             distinct_in(&involved, 0..self.view.len()).count().checked_sub(fixed.len() + 1)?;
         let is_law = left <= 2.0 * allowed
-            && sharpness >= LEAST_SHARPNESS
+            && sharpness >= LEAST_SHARPNESS * FLEXIBILITY.powi(law.variables().count() as i32 - 1)
             && involved.len() > 1
             && involved.iter().any(|own| own.sort == Sort::Real)
             && involved.iter().all(|other| self.view.table.related(own, other));

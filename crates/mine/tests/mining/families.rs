@@ -206,6 +206,25 @@ fn rounded_laws_but_not_noisy_ones() {
 }
 
 #[test]
+fn a_smooth_curve_is_not_fitted_with_many_terms() {
+    let data = Data::new("height weight index", 300, |_, r| {
+        let (height, weight) = (1.5 + r.f64() / 2.0, 45.0 + r.f64() * 75.0);
+        [decimal(height, 2), decimal(weight, 1), decimal(weight / height / height, 1)]
+    });
+    let facts = data.texts(&data.mine(&only(Family::Near)));
+    assert_eq!(facts, ["near(weight, height^2*index, 2.0)"]);
+}
+
+#[test]
+fn a_bound_keeps_its_decimal_constant() {
+    let data = Data::new("net gross", 300, |_, r| {
+        let net = f64::from(r.i32(-999..999)) / 10.0;
+        [decimal(net, 1), decimal(net + 4.9 + f64::from(r.i32(-50..99).max(0)), 1)]
+    });
+    assert_has(&data.facts(), &["net <= gross - 4.9"]);
+}
+
+#[test]
 fn nan_and_infinity_make_nothing_false() {
     let data = Data::new("x y never", 200, |n, r| {
         let x = r.i64(0..20) as f64;

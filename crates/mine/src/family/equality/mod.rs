@@ -104,7 +104,8 @@ impl<'a> Space<'a> {
             false => factors.len() == 2 && shared && law.poly.degree() == 2,
         };
         let choice = Term::any(cases);
-        if is_readable && self.view.holds(&choice) {
+        let is_short = |own: &Poly| own.degree() == 1 || own.terms().len() <= 3;
+        if is_readable && factors.iter().all(is_short) && self.view.holds(&choice) {
             found.add(law.evidence.min(strays - evidence::ln(self.columns.len())), || choice);
         }
     }
