@@ -176,7 +176,12 @@ impl<'a> Memory<'a> {
         self.has_grown |= is_new;
     }
 
-    pub fn has(&self, cell: CellId, fate: Fate) -> bool {
+    /// Whether `cell` is part of a string literal or of a `const` object.
+ pub fn is_constant(&self, cell: CellId) -> bool {
+  self.cells[self.cells[cell].root].ty.element().constant
+ }
+
+ pub fn has(&self, cell: CellId, fate: Fate) -> bool {
         self.fates.contains(&(fate, self.cells[cell].root))
     }
 
@@ -214,7 +219,7 @@ impl<'a> Memory<'a> {
 
     /// Lets pointers from the environment point to a root, unless it is a string or a table.
     fn alias(&mut self, root: CellId) {
-        if !self.cells[root].ty.element().constant {
+        if !self.is_constant(root) {
             // Until there is such a pointer, this changes nothing.
             self.has_grown |= self.fates.insert((Fate::Aliased, root)) && !self.outside.is_empty();
         }

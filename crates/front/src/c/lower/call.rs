@@ -207,8 +207,7 @@ impl Lowering<'_, '_> {
 
     /// Forgets all that has escaped.
     pub(super) fn run_unknown_code(&mut self) {
-        let is_mutable = |&root: &usize| !self.memory.cells[root].ty.element().constant;
-        if self.memory.roots_that(Fate::Escaped).any(|root| is_mutable(&root)) {
+        if self.memory.roots_that(Fate::Escaped).any(|root| !self.memory.is_constant(root)) {
             let callee = *self.unknown_code.get_or_insert_with(|| {
                 self.program.functions.push(Function::new("<unknown code>"));
                 self.program.functions.len() - 1

@@ -251,7 +251,9 @@ impl Lowering<'_, '_> {
             value = value.map(&mut |term| self.snapshot(term));
             result = Some(value.clone());
         }
-        self.write(&place, value);
+        let cells = place.choices.iter().map(|own| (own.when.clone(), own.cell));
+ self.check(CheckKind::Bounds, self.is_writable(cells), expr.span);
+ self.write(&place, value);
         result.unwrap_or(Value::Void)
     }
 

@@ -204,6 +204,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The type and the number of the elements in `bytes` at each of `pointers`, if they are whole.
+/// The first pointer is the one that is written through.
     fn elements(
         &mut self,
         pointers: &[&Pointer],
@@ -223,9 +224,10 @@ impl Lowering<'_, '_> {
             };
             (!pointers.iter().any(|own| own.targets.iter().any(spills))).then_some(count)
         });
-        for pointer in pointers {
+        let mut writable = self.is_writable(self.cases(pointers[0]).unwrap_or_default());
+ for pointer in pointers {
             let valid = match &count {
-                Some(count) => self.is_valid(pointer, count.clone()),
+                Some(count) => Term::all([self.is_valid(pointer, count.clone()), std::mem::replace(&mut writable, Term::TRUE)]),
                 None => self.doubt(),
             };
             let is_empty = count.as_ref().unwrap_or(bytes).with(Op::Eq, 0);

@@ -35,7 +35,13 @@ impl Lowering<'_, '_> {
         Term::all(parts)
     }
 
-    /// Whether the elements from `first` up to `end` lie in the extent of `pointer`.
+    /// Whether the one of `cases` that applies is no string literal and no `const` object.
+ pub(super) fn is_writable(&self, cases: impl IntoIterator<Item = (Formula, CellId)>) -> Formula {
+   let fixed = cases.into_iter().filter(|(_, cell)| self.memory.is_constant(*cell));
+   Term::all(fixed.map(|(when, _)| !when))
+ }
+
+ /// Whether the elements from `first` up to `end` lie in the extent of `pointer`.
     fn is_inside(&self, pointer: &Pointer, first: Term, end: Term) -> Formula {
         let Pointer { address, low, high, .. } = pointer;
         let from_start = match first.as_int() {

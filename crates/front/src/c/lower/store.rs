@@ -184,8 +184,7 @@ impl Lowering<'_, '_> {
     /// The variables that a write to `target` may change, of those that exist.
     pub(super) fn vars_behind(&self, target: Target) -> Vec<Var> {
         let (Target::Cell(cell) | Target::Within(cell)) = target else { return Vec::new() };
-        let root = &self.memory.cells[self.memory.cells[cell].root];
-        if root.ty.element().constant {
+        if self.memory.is_constant(cell) {
             return Vec::new();
         }
         let family = self.memory.family(cell).into_iter();

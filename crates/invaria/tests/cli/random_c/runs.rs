@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use invaria_logic::{Array, Value, Var};
+use invaria_logic::{Array, Sort, Value, Var};
 use invaria_math::Rat;
 use invaria_program::{
     CheckKind, Command as Step, End, Environment, Machine, PointId, Program, Site, Task,
@@ -21,7 +21,7 @@ int dprintf(int, const char *, ...), atoi(const char *);
 void _exit(int);
 static char **words;
 int __VERIFIER_nondet_int(void) { return *words ? atoi(*words++) : 0; }
-#define __VERIFIER_assert(holds) ((holds) ? (void)0 : _exit(1))
+#define __VERIFIER_assert(holds) ((holds) ? (void)0 : _exit(1 + __LINE__ % 255))
 #define __VERIFIER_assume(holds) ((holds) ? (void)0 : _exit(0))
 #define main tested
 #include "program.c"
@@ -32,7 +32,8 @@ int main(int argc, char **argv) { words = argv + 1; return tested(); }
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
-    AssertionFailed,
+    /// At a line, modulo 255.
+ AssertionFailed(u64),
     Undefined,
 }
 
@@ -82,7 +83,7 @@ pub fn execute(binary: &Path, inputs: &[i32]) -> Run {
     };
     let outcome = match output.status.code() {
         Some(0) => Outcome::Done,
-        Some(_) => Outcome::AssertionFailed,
+        Some(code) => Outcome::AssertionFailed(code as u64 - 1),
         None => Outcome::Undefined,
     };
     Run { rows: String::from_utf8(output.stdout).unwrap().lines().map(row).collect(), outcome }
@@ -140,7 +141,9 @@ pub fn interpret(task: &Task, inputs: &[i32]) -> (Vec<Row>, Option<End>) {
     let mut machine = Machine::new(task);
     while !observer.has_guessed {
         if let Err(end) = machine.advance(&mut observer) {
-            return (observer.rows, Some(end).filter(|_| !observer.has_guessed));
+ // A product beyond the largest `double` is too large for the interpreter.
+ let is_infinite = end == End::Abandoned && task.scope.vars().any(|own| own.sort == Sort::Real);
+            return (observer.rows, Some(end).filter(|_| !observer.has_guessed && !is_infinite));
         }
     }
     (observer.rows, None)
