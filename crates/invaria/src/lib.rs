@@ -1,6 +1,7 @@
 //! Finds what always holds in a program, a model or a trace, and says how sure that is.
 
 mod c_options;
+pub mod export;
 pub mod guard;
 mod input;
 mod mining_options;

@@ -157,8 +157,10 @@ impl Term {
             (Op::Implies, [Term::Const(_), _] | [_, Term::Const(_)]) => {
                 return Term::any([!operands[0].clone(), operands[1].clone()]);
             }
-            (Op::Ite, [Term::Const(Value::Bool(test)), a, b]) if a.sort() == b.sort() => {
-                return if *test { a.clone() } else { b.clone() };
+            (Op::Ite, [Term::Const(Value::Bool(test)), a, b]) => {
+                let (taken, other) = if *test { (a, b) } else { (b, a) };
+                let widens = taken.sort().is_integer() && other.sort() == Sort::Real;
+                return if widens { Term::app(Op::ToReal, [taken.clone()]) } else { taken.clone() };
             }
             (Op::Ite, [_, a, b]) if a == b => return a.clone(),
             _ => {}

@@ -4,10 +4,14 @@ use invaria_logic::Op;
 
 use super::tree::{Body, Expr, ExprKind, ObjectId, RoutineId, Stmt, StmtKind, Tree};
 
+/// What a call means to a verifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// Fails unless its argument holds.
     Assert,
+    /// Ends the run harmlessly unless its argument holds.
     Assume,
+    /// Fails.
     Fail,
     /// Ends the run harmlessly.
     Stop,

@@ -177,11 +177,11 @@ impl<'a> Memory<'a> {
     }
 
     /// Whether `cell` is part of a string literal or of a `const` object.
- pub fn is_constant(&self, cell: CellId) -> bool {
-  self.cells[self.cells[cell].root].ty.element().constant
- }
+    pub fn is_constant(&self, cell: CellId) -> bool {
+        self.cells[self.cells[cell].root].ty.element().constant
+    }
 
- pub fn has(&self, cell: CellId, fate: Fate) -> bool {
+    pub fn has(&self, cell: CellId, fate: Fate) -> bool {
         self.fates.contains(&(fate, self.cells[cell].root))
     }
 

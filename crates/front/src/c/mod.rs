@@ -2,9 +2,11 @@
 
 mod constant;
 mod convention;
+mod effects;
 mod lexer;
 mod lower;
 mod memory;
+pub mod outline;
 mod parse;
 mod preprocess;
 mod tree;
@@ -16,9 +18,12 @@ use std::str::FromStr;
 
 use invaria_base::Diagnostic;
 use invaria_program::Program;
+use itertools::Itertools;
 
 use self::lexer::Tokens;
+use self::outline::Outline;
 use self::preprocess::Source;
+use self::tree::Tree;
 
 /// Enough for the deepest nesting that the parser accepts, also without optimisation.
 const STACK_BYTES: usize = 256 << 20;
@@ -93,19 +98,32 @@ impl fmt::Display for Line {
 /// Links the C files at `paths` into one program. A `compile_commands.json` stands for the files
 /// that it lists, and `-` for standard input.
 pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program, Diagnostic> {
-    let mut sources = Vec::new();
-    for path in paths {
-        sources.extend(preprocess::sources(path, options)?);
-    }
-    translate(&sources, options)
+    translate(&sources(paths, options)?, options, |_, program| program)
+}
+
+/// The same, with what it takes to write about the program in its own terms.
+pub fn read_outlined(
+    paths: &[PathBuf],
+    options: &Options,
+) -> Result<(Program, Outline), Diagnostic> {
+    let outline = |tree: &Tree, program| (program, Outline::of(tree, options));
+    translate(&sources(paths, options)?, options, outline)
+}
+
+fn sources(paths: &[PathBuf], options: &Options) -> Result<Vec<Source>, Diagnostic> {
+    paths.iter().map(|path| preprocess::sources(path, options)).flatten_ok().collect()
 }
 
 /// Reads C that needs no preprocessor, as the file `name`. This runs nothing and opens no file.
 pub fn read_preprocessed(name: &str, text: &str, options: &Options) -> Result<Program, Diagnostic> {
-    translate(&[Source { name: name.into(), text: text.into() }], options)
+    translate(&[Source { name: name.into(), text: text.into() }], options, |_, program| program)
 }
 
-fn translate(sources: &[Source], options: &Options) -> Result<Program, Diagnostic> {
+fn translate<T: Send>(
+    sources: &[Source],
+    options: &Options,
+    finish: impl FnOnce(&Tree, Program) -> T + Send,
+) -> Result<T, Diagnostic> {
     let first = sources.first().ok_or_else(|| Diagnostic::new("no input was given"))?;
     let work = || {
         let mut tokens = Tokens::default();
@@ -114,7 +132,7 @@ fn translate(sources: &[Source], options: &Options) -> Result<Program, Diagnosti
         let machine = preprocess::machine(&units, options.data_model);
         let tree =
             parse::parse(tokens, units, machine, options.entry.as_deref(), &options.assumptions)?;
-        lower::lower(&tree, options, &first.name)
+        Ok(finish(&tree, lower::lower(&tree, options, &first.name)?))
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);

@@ -45,6 +45,11 @@ pub struct Routine {
     pub ty: Type,
     /// The token of its name.
     pub at: usize,
+    /// The first token of its definition.
+    pub start: usize,
+    /// Whether only calls declare it.
+    pub is_undeclared: bool,
+    pub is_static: bool,
     /// Whether a system header declares it.
     pub is_system: bool,
     pub never_returns: bool,
@@ -76,6 +81,8 @@ pub struct Definition {
     pub looping: Vec<bool>,
     /// What holds of the inputs when this is the entry.
     pub requires: Vec<Expr>,
+    /// The texts of those that are options.
+    pub assumed: Vec<String>,
     pub span: Span,
 }
 
@@ -168,22 +175,35 @@ pub struct Slice {
 impl Expr {
     pub fn new(kind: ExprKind, ty: Type, span: Span) -> Expr {
         use ExprKind::*;
-        let pure = match &kind {
-            Int(_) | Float(_) | Object(_) | Routine(_) | Previous | Unknown => true,
-            Valid(_) | Separated(_) => true,
-            Temporary(..) | Assign(..) | Update { .. } | Call(..) | Block(..) => false,
-            Deref(a) | Member(a, _) | Address(a) | Cast(a) => a.pure,
-            Negate(a) | Complement(a) | Not(a) => a.pure,
-            Index(a, b) | Binary(_, a, b) | Compare(_, a, b) | Offset(_, a, b) => a.pure && b.pure,
-            Distance(a, b) | And(a, b) | Or(a, b) | Comma(a, b) => a.pure && b.pure,
-            Conditional(a, b, c) => a.pure && b.pure && c.pure,
-        };
-        Expr { pure: pure && !ty.volatile, kind, ty, span }
+        let acts =
+            matches!(kind, Temporary(..) | Assign(..) | Update { .. } | Call(..) | Block(..));
+        let mut expr = Expr { pure: !acts && !ty.volatile, kind, ty, span };
+        expr.pure &= expr.operands().iter().all(|operand| operand.pure);
+        expr
     }
 
     pub fn is_lvalue(&self) -> bool {
         use ExprKind::*;
         matches!(self.kind, Object(_) | Deref(_) | Member(..) | Index(..) | Temporary(..))
+    }
+
+    /// The expressions that this is made of, apart from those in statements.
+    pub fn operands(&self) -> Vec<&Expr> {
+        use ExprKind::*;
+        match &self.kind {
+            Int(_) | Float(_) | Object(_) | Routine(_) | Previous | Unknown | Temporary(..) => {
+                vec![]
+            }
+            Valid(_) | Separated(_) => vec![],
+            Deref(a) | Member(a, _) | Address(a) | Cast(a) => vec![a],
+            Negate(a) | Complement(a) | Not(a) => vec![a],
+            Index(a, b) | Binary(_, a, b) | Compare(_, a, b) | Offset(_, a, b) => vec![a, b],
+            Distance(a, b) | And(a, b) | Or(a, b) | Comma(a, b) | Assign(a, b) => vec![a, b],
+            Update { target, value, .. } => vec![target, value],
+            Conditional(a, b, c) => vec![a, b, c],
+            Call(callee, arguments) => std::iter::once(&**callee).chain(arguments).collect(),
+            Block(_, value) => value.as_deref().into_iter().collect(),
+        }
     }
 
     /// This without the conversions around it.
@@ -202,6 +222,43 @@ impl Expr {
 pub struct Stmt {
     pub kind: StmtKind,
     pub span: Span,
+}
+
+impl Stmt {
+    /// The expressions that this evaluates itself.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match &self.kind {
+            StmtKind::Expr(own) | StmtKind::If(own, ..) | StmtKind::Switch { value: own, .. } => {
+                vec![own]
+            }
+            StmtKind::Declare(_, assignments) => assignments.iter().flatten().collect(),
+            StmtKind::Loop { test, step, .. } => test.iter().chain(step).collect(),
+            StmtKind::Return(value) => value.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// This and all the statements in it, also in its expressions, parents first.
+    pub fn descendants(&self) -> Vec<&Stmt> {
+        let (mut inner, mut waiting) = (Vec::new(), self.expressions());
+        while let Some(expr) = waiting.pop() {
+            waiting.extend(expr.operands());
+            match &expr.kind {
+                ExprKind::Block(statements, _) => inner.extend(statements),
+                ExprKind::Temporary(_, declaration) => inner.push(declaration),
+                _ => {}
+            }
+        }
+        match &self.kind {
+            StmtKind::Block(statements) => inner.extend(statements),
+            StmtKind::If(_, then, otherwise) => {
+                inner.extend([&**then].into_iter().chain(otherwise.as_deref()))
+            }
+            StmtKind::Loop { body, .. } | StmtKind::Switch { body, .. } => inner.push(body),
+            _ => {}
+        }
+        std::iter::once(self).chain(inner.into_iter().flat_map(Stmt::descendants)).collect()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -246,6 +303,11 @@ pub struct Case {
 }
 
 impl Tree<'_> {
+    /// Whether a loop with this test is one, unlike `do … while (0)`.
+    pub fn repeats(&self, test: Option<&Expr>) -> bool {
+        test.and_then(|test| self.types.constant(test)).is_none_or(|value| !value.is_zero())
+    }
+
     /// The function that is called `name`, else `mainQ`, else `main`, else none.
     pub fn entry(&self, name: Option<&str>) -> Result<Option<RoutineId>, Diagnostic> {
         let find = |name: &str| {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use invaria::export::Source;
 use invaria::samples::{self, Digest};
 use invaria::{CallOptions, Diagnostic, Options};
 
@@ -33,6 +34,11 @@ impl Infer {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
         spare_inputs(self.options.program.save_trace.as_deref(), &self.inputs)?;
         spare_inputs(self.summary.as_deref(), &self.inputs)?;
+        let source = self
+            .output
+            .needs_source()
+            .then(|| Source::read(&self.inputs, &self.options))
+            .transpose()?;
         let options = session.attach(Options { calls: self.calls, ..self.options });
         let report = if let Some(formula) = &self.why {
             samples::why(formula, &self.inputs, &options)?
@@ -43,6 +49,6 @@ impl Infer {
         } else {
             invaria::infer(&self.inputs, &options)?
         };
-        self.output.finish(report, session)
+        self.output.finish_with(source.as_ref(), report, session)
     }
 }

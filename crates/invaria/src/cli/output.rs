@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anstream::adapter::strip_bytes;
 use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
+use invaria::export::Source;
 use invaria::report::daikon::{self, Language};
 use invaria::report::{json, text};
 use invaria::{Diagnostic, Report};
@@ -30,6 +31,10 @@ pub enum Format {
     Java,
     /// That listing, in the Java Modeling Language
     Jml,
+    /// The C source with its proof as ACSL annotations, for Frama-C
+    Acsl,
+    /// A correctness witness for SV-COMP's validators, in YAML
+    Witness,
 }
 
 #[derive(Args)]
@@ -44,8 +49,26 @@ pub struct Output {
 }
 
 impl Output {
+    /// Whether the format is written from the C source.
+    pub fn needs_source(&self) -> bool {
+        matches!(self.format, Format::Acsl | Format::Witness)
+    }
+
     /// Writes `report`, and gives the exit status that it calls for.
-    pub fn finish(&self, mut report: Report, session: &Session) -> Result<Exit, Diagnostic> {
+    pub fn finish(&self, report: Report, session: &Session) -> Result<Exit, Diagnostic> {
+        self.finish_with(None, report, session)
+    }
+
+    /// The same, with the `source` that some formats need.
+    pub fn finish_with(
+        &self,
+        source: Option<&Source>,
+        mut report: Report,
+        session: &Session,
+    ) -> Result<Exit, Diagnostic> {
+        let source = || {
+            source.ok_or_else(|| io::Error::other("this format is for `infer` and `verify` on C"))
+        };
         report.provenance.options = session.given.clone();
         self.write(session, |out| match self.format {
             Format::Text => text::write(&report, out),
@@ -55,6 +78,10 @@ impl Output {
             Format::Java => daikon::write(&report, Language::Java, false, out),
             Format::Jml => daikon::write(&report, Language::Jml, false, out),
             Format::WeakSpots => invaria::report::weak_spots::write(&report, out),
+            Format::Acsl => out.write_all(source()?.acsl(&report).as_bytes()),
+            Format::Witness => {
+                out.write_all(source()?.witness(&report).map_err(io::Error::other)?.as_bytes())
+            }
         })?;
         report.warnings.iter().for_each(super::message::warning);
         Ok(Exit::of(&report))

@@ -14,8 +14,18 @@ const STACK_BYTES: usize = 256 << 20;
 /// Work shorter than this shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(500);
 /// The arguments that a report does not list as options, because they do not change the result.
-const INCIDENTAL: &[&str] =
-    &["inputs", "command", "save_trace", "format", "output", "jobs", "timeout", "seed", "summary"];
+const INCIDENTAL: &[&str] = &[
+    "inputs",
+    "command",
+    "save_trace",
+    "harness",
+    "format",
+    "output",
+    "jobs",
+    "timeout",
+    "seed",
+    "summary",
+];
 
 #[derive(Args)]
 pub struct Limits {

@@ -1,8 +1,10 @@
 //! The built program, run as users run it. One binary holds these tests, so that it links once.
 
+mod c;
 mod daikon;
 mod daikon_tools;
 mod dig;
+mod exports;
 mod guard;
 mod mining;
 mod pre;

@@ -5,7 +5,7 @@ use invaria_program::{Command, FunctionId, Location};
 
 use super::Lowering;
 use super::place::{Choice, Place};
-use super::value::{Pointer, Value, choose, filled, zero_of};
+use super::value::{Pointer, Value, filled, zero_of};
 use crate::c::memory::{CellId, Fate, Origin, Target, Targets};
 use crate::c::types::{Kind, Type};
 
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
             let own = self.read(choice, ty, length.as_ref());
             value = Some(match value {
                 Some(rest) => {
-                    own.zip(rest, &mut |own, rest| choose(choice.when.clone(), own, rest))
+                    own.zip(rest, &mut |own, rest| Term::ite(choice.when.clone(), own, rest))
                 }
                 None => own,
             });
@@ -187,16 +187,16 @@ impl Lowering<'_, '_> {
             for (var, new) in self.store(*cell).parts(value) {
                 let old = Term::from(var);
                 let updated = match (var.sort.element(), &length) {
-                    (None, None) => choose(when.clone(), new, old),
+                    (None, None) => Term::ite(when.clone(), new, old),
                     (None, Some(length)) => {
                         let applies = Term::all([when.clone(), length.with(Op::Gt, 0)]);
-                        choose(applies, first_of(new), old)
+                        Term::ite(applies, first_of(new), old)
                     }
                     (Some(_), None) => {
-                        let new = choose(when.clone(), new, old.with(Op::Select, index));
+                        let new = Term::ite(when.clone(), new, old.with(Op::Select, index));
                         Term::app(Op::Store, [old, index.clone(), new])
                     }
-                    (Some(_), Some(_)) if is_whole => choose(when.clone(), new, old),
+                    (Some(_), Some(_)) if is_whole => Term::ite(when.clone(), new, old),
                     (Some(_), Some(length)) => {
                         let (source, from) = match new.as_app() {
                             Some((Op::Copy, [_, _, source, from, _])) => {
@@ -204,7 +204,7 @@ impl Lowering<'_, '_> {
                             }
                             _ => (new, Term::int(0)),
                         };
-                        let length = choose(when.clone(), length.clone(), Term::int(0));
+                        let length = Term::ite(when.clone(), length.clone(), Term::int(0));
                         Term::app(Op::Copy, [old, index.clone(), source, from, length])
                     }
                 };

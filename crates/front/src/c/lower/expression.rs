@@ -6,7 +6,7 @@ use invaria_program::{CheckKind, Command, Location};
 use super::access::Source;
 use super::float::real;
 use super::pointer::routine_address;
-use super::value::{Pointer, Value, choose};
+use super::value::{Pointer, Value};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
 use crate::c::memory::Target;
@@ -167,7 +167,7 @@ impl Lowering<'_, '_> {
                 let test = self.value(test).is_true();
                 let a = self.guarded(test.clone(), |own| own.value(a));
                 let b = self.guarded(!test.clone(), |own| own.value(b));
-                a.zip(b, &mut |a, b| choose(test.clone(), a, b))
+                a.zip(b, &mut |a, b| Term::ite(test.clone(), a, b))
             }
             ExprKind::Conditional(test, a, b) => {
                 self.either(test, |own| own.value(a), |own| own.value(b))
@@ -252,8 +252,8 @@ impl Lowering<'_, '_> {
             result = Some(value.clone());
         }
         let cells = place.choices.iter().map(|own| (own.when.clone(), own.cell));
- self.check(CheckKind::Bounds, self.is_writable(cells), expr.span);
- self.write(&place, value);
+        self.check(CheckKind::Bounds, self.is_writable(cells), expr.span);
+        self.write(&place, value);
         result.unwrap_or(Value::Void)
     }
 
@@ -321,8 +321,8 @@ impl Lowering<'_, '_> {
                 if own.bits < self.tree.types.machine.pointer_bits {
                     return Value::Number(number);
                 }
-                let nonzero = choose(number.with(Op::Eq, 0), Term::int(1), number);
-                choose(value.is_true(), nonzero, Term::int(0))
+                let nonzero = Term::ite(number.with(Op::Eq, 0), Term::int(1), number);
+                Term::ite(value.is_true(), nonzero, Term::int(0))
             }
             (Kind::Int(_), Kind::Pointer(_)) => {
                 let is_null = !value.is_true();

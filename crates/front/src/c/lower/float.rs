@@ -7,7 +7,7 @@ use invaria_logic::{Formula, Op, Sort, Term};
 use invaria_math::{Int, Rat};
 use invaria_program::{CheckKind, Command};
 
-use super::value::{Value, choose};
+use super::value::Value;
 use super::{Lowering, between};
 use crate::c::Floats;
 use crate::c::lexer::Span;
@@ -37,8 +37,9 @@ pub fn floor(term: Term) -> Term {
 
 /// Rounds towards zero.
 pub fn truncate(term: Term) -> Term {
-    as_whole(&term)
-        .unwrap_or_else(|| choose(term.with(Op::Ge, 0), floor(term.clone()), -floor(-term.clone())))
+    as_whole(&term).unwrap_or_else(|| {
+        Term::ite(term.with(Op::Ge, 0), floor(term.clone()), -floor(-term.clone()))
+    })
 }
 
 impl Lowering<'_, '_> {
@@ -145,7 +146,7 @@ impl Lowering<'_, '_> {
         } else {
             let term = self.compact(term);
             let infinite = Term::real(Rat::power_of_two(format(to).1));
-            choose(self.is_finite(&term, from), term, infinite)
+            Term::ite(self.is_finite(&term, from), term, infinite)
         }
     }
 
@@ -179,8 +180,8 @@ impl Lowering<'_, '_> {
             let whole = Term::app(Op::Isqrt, [floor(term.clone())]);
             let is_square = real(whole.clone() * &whole).with(Op::Eq, &term);
             let inside = Term::all([fraction.with(Op::Gt, 0), fraction.with(Op::Lt, 1)]);
-            let fraction = choose(inside, fraction, Term::real(Rat::power_of_two(-1)));
-            let root = choose(is_square, real(whole.clone()), real(whole) + fraction);
+            let fraction = Term::ite(inside, fraction, Term::real(Rat::power_of_two(-1)));
+            let root = Term::ite(is_square, real(whole.clone()), real(whole) + fraction);
             (term.with(Op::Ge, 0), own.round(root, precision))
         })
     }

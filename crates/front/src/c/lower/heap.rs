@@ -7,7 +7,7 @@ use invaria_math::Int;
 use invaria_program::{CheckKind, Command, Variable};
 
 use super::access::Source;
-use super::value::{Pointer, Value, choose, filled};
+use super::value::{Pointer, Value, filled};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
 use crate::c::memory::{Cell, CellId, Fate, Origin, Target, Targets};
@@ -128,8 +128,8 @@ impl Lowering<'_, '_> {
         }
         self.variables.zeroed.extend((name == "calloc").then_some(root));
         let first = self.reserve(root, count.clone());
-        let address = self.snapshot(choose(succeeds.clone(), first.clone(), Term::int(0)));
-        let high = self.snapshot(choose(succeeds, first + count, Term::int(0)));
+        let address = self.snapshot(Term::ite(succeeds.clone(), first.clone(), Term::int(0)));
+        let high = self.snapshot(Term::ite(succeeds, first + count, Term::int(0)));
         let targets = [Target::Cell(root)].into();
         Pointer { low: address.clone(), address, tag: Term::int(root), high, targets }
     }
@@ -156,7 +156,7 @@ impl Lowering<'_, '_> {
             } else {
                 self.memory.mark(cell, Fate::Freed);
                 let Freed { any, blocks } = self.freed(cell);
-                let set = |old: Term| choose(when.clone(), Term::int(1), old);
+                let set = |old: Term| Term::ite(when.clone(), Term::int(1), old);
                 let flag = set(Term::from(blocks).with(Op::Select, &pointer.low));
                 updates.push((
                     blocks,
@@ -204,7 +204,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The type and the number of the elements in `bytes` at each of `pointers`, if they are whole.
-/// The first pointer is the one that is written through.
+    /// The first pointer is the one that is written through.
     fn elements(
         &mut self,
         pointers: &[&Pointer],
@@ -225,9 +225,12 @@ impl Lowering<'_, '_> {
             (!pointers.iter().any(|own| own.targets.iter().any(spills))).then_some(count)
         });
         let mut writable = self.is_writable(self.cases(pointers[0]).unwrap_or_default());
- for pointer in pointers {
+        for pointer in pointers {
             let valid = match &count {
-                Some(count) => Term::all([self.is_valid(pointer, count.clone()), std::mem::replace(&mut writable, Term::TRUE)]),
+                Some(count) => Term::all([
+                    self.is_valid(pointer, count.clone()),
+                    std::mem::replace(&mut writable, Term::TRUE),
+                ]),
                 None => self.doubt(),
             };
             let is_empty = count.as_ref().unwrap_or(bytes).with(Op::Eq, 0);

@@ -6,7 +6,7 @@ use invaria_program::CheckKind;
 use super::access::Source;
 use super::call::Argument;
 use super::float::{floor, real, truncate};
-use super::value::{Pointer, Value, choose};
+use super::value::{Pointer, Value};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
 use crate::c::memory::{Origin, Target, Targets};
@@ -36,6 +36,17 @@ fn written_arguments(name: &str) -> Option<std::ops::Range<usize>> {
         "fscanf" | "sscanf" => 2..usize::MAX,
         _ => return None,
     })
+}
+
+/// Whether `name` is one of the C library's functions that have a model here.
+pub fn is_modelled(name: &str) -> bool {
+    const OTHERS: &str = "abs labs llabs imaxabs rand random lrand48 strlen malloc alloca calloc realloc free \
+        memcpy memmove memset sqrt fmin fmax fabs floor ceil trunc round";
+    let is_listed = |name: &str| OTHERS.split(' ').any(|own| own == name);
+    written_arguments(name).is_some()
+        || name.starts_with("__builtin_")
+        || is_listed(name)
+        || name.strip_suffix(['f', 'l']).is_some_and(is_listed)
 }
 
 /// Functions after which a callback may run at any moment.
@@ -253,7 +264,7 @@ impl Lowering<'_, '_> {
             "ceil" => |x, _| real(-floor(-x)),
             "trunc" => |x, _| real(truncate(x)),
             "round" => |x, half| {
-                real(choose(x.with(Op::Ge, 0), floor(x.clone() + &half), -floor(half - &x)))
+                real(Term::ite(x.with(Op::Ge, 0), floor(x.clone() + &half), -floor(half - &x)))
             },
             _ => return None,
         };

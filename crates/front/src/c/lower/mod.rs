@@ -25,6 +25,7 @@ use invaria_program::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::library::is_modelled;
 use super::Options;
 use super::lexer::Span;
 use super::memory::{CellId, Memory, Targets};
@@ -265,7 +266,7 @@ impl Lowering<'_, '_> {
 
     /// `term` where it is evaluated at all, since elsewhere it may divide by zero.
     fn if_evaluated(&self, term: Term) -> Term {
-        if term.sort().is_number() { value::choose(self.guard(), term, Term::int(0)) } else { term }
+        if term.sort().is_number() { Term::ite(self.guard(), term, Term::int(0)) } else { term }
     }
 
     /// The present value of `term`, which later assignments do not change.

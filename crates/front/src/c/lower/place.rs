@@ -5,7 +5,7 @@ use invaria_math::Int;
 use invaria_program::CheckKind;
 
 use super::entry::Work;
-use super::value::{Pointer, Value, choose, shift};
+use super::value::{Pointer, Value, shift};
 use super::{Lowering, between};
 use crate::c::memory::{CellId, Target, Targets};
 use crate::c::tree::{Expr, ExprKind, ObjectId};
@@ -188,7 +188,7 @@ impl Lowering<'_, '_> {
             (when, Value::Pointer(Pointer { address: low.clone(), tag, low, high, targets }))
         });
         let joined = pointers.reduce(|(_, rest), (when, own)| {
-            (Term::TRUE, own.zip(rest, &mut |own, rest| choose(when.clone(), own, rest)))
+            (Term::TRUE, own.zip(rest, &mut |own, rest| Term::ite(when.clone(), own, rest)))
         });
         joined.map(|(_, pointer)| pointer.pointer()).unwrap_or_else(|| {
             // An empty place is one that no run reaches.

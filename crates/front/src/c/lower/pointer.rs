@@ -4,7 +4,7 @@ use invaria_logic::{Formula, Op, Sort, Term};
 use invaria_math::Int;
 use invaria_program::{Command, Range, Variable};
 
-use super::value::{Pointer, choose};
+use super::value::Pointer;
 use super::{Lowering, between};
 use crate::c::memory::{CellId, Target};
 use crate::c::tree::{RoutineId, Slice};
@@ -36,12 +36,15 @@ impl Lowering<'_, '_> {
     }
 
     /// Whether the one of `cases` that applies is no string literal and no `const` object.
- pub(super) fn is_writable(&self, cases: impl IntoIterator<Item = (Formula, CellId)>) -> Formula {
-   let fixed = cases.into_iter().filter(|(_, cell)| self.memory.is_constant(*cell));
-   Term::all(fixed.map(|(when, _)| !when))
- }
+    pub(super) fn is_writable(
+        &self,
+        cases: impl IntoIterator<Item = (Formula, CellId)>,
+    ) -> Formula {
+        let fixed = cases.into_iter().filter(|(_, cell)| self.memory.is_constant(*cell));
+        Term::all(fixed.map(|(when, _)| !when))
+    }
 
- /// Whether the elements from `first` up to `end` lie in the extent of `pointer`.
+    /// Whether the elements from `first` up to `end` lie in the extent of `pointer`.
     fn is_inside(&self, pointer: &Pointer, first: Term, end: Term) -> Formula {
         let Pointer { address, low, high, .. } = pointer;
         let from_start = match first.as_int() {
@@ -131,7 +134,7 @@ impl Lowering<'_, '_> {
         let variable = Variable { range: Some(range), usual: Some(usual), ..Variable::default() };
         let var = self.program.declare("address", Sort::Pointer, variable);
         self.emit(Command::Approximate(var));
-        choose(is_null, Term::int(0), var.into())
+        Term::ite(is_null, 0, var)
     }
 
     pub(super) fn convert_pointer(&mut self, pointer: Pointer, from: &Type, to: &Type) -> Pointer {

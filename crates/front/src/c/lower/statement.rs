@@ -179,7 +179,7 @@ impl Lowering<'_, '_> {
     ) {
         let [head, start, next, end] = [(); 4].map(|()| self.location());
         self.enter(head);
-        if test.and_then(|test| self.tree.types.constant(test)).is_none_or(|own| !own.is_zero()) {
+        if self.tree.repeats(test) {
             self.observe(PointKind::Loop, at);
         }
         match test.filter(|_| tests_first) {

@@ -8,7 +8,7 @@ use invaria_math::Int;
 use invaria_program::Variable;
 
 use super::pointer::usual_tag;
-use super::value::{Pointer, Value, choose};
+use super::value::{Pointer, Value};
 use super::{Lowering, between, integer};
 use crate::c::memory::{CellId, Origin, Target, Targets};
 use crate::c::types::{Kind, Type};
@@ -156,7 +156,7 @@ impl Lowering<'_, '_> {
                         )
                     };
                     let cases = cells.iter().map(of).rev();
-                    cases.reduce(|(_, rest), (test, own)| (Term::TRUE, choose(test, own, rest)))
+                    cases.reduce(|(_, rest), (test, own)| (Term::TRUE, Term::ite(test, own, rest)))
                 };
                 [false, true]
                     .map(|is_end| bound(is_end).map_or(Term::int(0), |(_, term)| term))

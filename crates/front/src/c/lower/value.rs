@@ -45,7 +45,7 @@ impl Pointer {
 
 impl Value {
     pub fn truth(formula: Formula) -> Value {
-        Value::Number(choose(formula, Term::int(1), Term::int(0)))
+        Value::Number(Term::ite(formula, Term::int(1), Term::int(0)))
     }
 
     /// A number, or an address.
@@ -102,15 +102,6 @@ impl Value {
             }
             _ => Value::Void,
         }
-    }
-}
-
-/// `test ? a : b`, where an address may meet an integer.
-pub fn choose(test: Formula, a: Term, b: Term) -> Term {
-    match test.as_bool() {
-        Some(true) => a,
-        Some(false) => b,
-        None => Term::ite(test, a, b),
     }
 }
 

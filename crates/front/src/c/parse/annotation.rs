@@ -137,6 +137,7 @@ impl<'a> Parser<'a> {
                 match (read, &mut self.tree.routines[id].body) {
                     (Ok(condition), Body::Defined(definition)) => {
                         definition.requires.push(condition);
+                        definition.assumed.push(text.clone());
                         outcome = Ok(());
                     }
                     (read, _) => outcome = outcome.or(read.map(drop)),

@@ -142,7 +142,9 @@ impl<'a> Parser<'a> {
         }
         let ty = Kind::Function(Rc::new(signature)).into();
         let declared = Declared { name, at, ty, attributes: Default::default(), parameters: None };
-        self.declare_routine(&declared, false)
+        let id = self.declare_routine(&declared, false);
+        self.tree.routines[id].is_undeclared = true;
+        id
     }
 
     /// The type that the end of a name such as `__VERIFIER_nondet_uint` stands for.

@@ -106,6 +106,7 @@ impl<'a> Parser<'a> {
                 {
                     let nested = || self.unsupported(declared.at, "a nested function");
                     let Some(bodies) = bodies else { return Err(nested()) };
+                    self.tree.routines[id].start = start;
                     return self.postpone(id, &declared, list, bodies);
                 }
             } else {
@@ -138,6 +139,9 @@ impl<'a> Parser<'a> {
                 name: (*name).into(),
                 ty: ty.clone(),
                 at: *at,
+                start: *at,
+                is_undeclared: false,
+                is_static: private,
                 is_system: false,
                 never_returns: false,
                 is_implicit: false,
@@ -152,6 +156,7 @@ impl<'a> Parser<'a> {
         };
         let routine = &mut self.tree.routines[id];
         routine.is_system |= self.tree.tokens.is_system(*at);
+        routine.is_undeclared = false;
         routine.never_returns |= attributes.never_returns;
         routine.is_implicit |= attributes.is_implicit;
         if matches!(routine.body, Body::Missing)
@@ -310,7 +315,15 @@ impl<'a> Parser<'a> {
             let result = self.tree.objects[result].ty.clone();
             routine.ty = Kind::Function(Rc::new(Signature { result, parameters: types })).into();
         }
-        Ok(Definition { parameters, result, statements, looping, requires, span })
+        Ok(Definition {
+            parameters,
+            result,
+            statements,
+            looping,
+            requires,
+            assumed: Vec::new(),
+            span,
+        })
     }
 
     /// A call sets plain variables, so a parameter whose address is taken starts as a copy of one.

@@ -24,7 +24,8 @@ const INPUTS: usize = 12;
 
 /// A program, compiled and lowered.
 struct Case {
-    generated: Generated, source: PathBuf,
+    generated: Generated,
+    source: PathBuf,
     binary: PathBuf,
     program: Program,
     random: Rng,
@@ -71,7 +72,9 @@ fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Resul
     let failed =
         if let Some(End::Failed(check)) = end { Some(&program.checks[check]) } else { None };
     let outcome = end.map(|end| match failed {
-        Some(check) if check.kind == CheckKind::Assert => Outcome::AssertionFailed(check.position.line % 255),
+        Some(check) if check.kind == CheckKind::Assert => {
+            Outcome::AssertionFailed(check.position.line % 255)
+        }
         None if end != End::Abandoned => Outcome::Done,
         _ => Outcome::Undefined,
     });
@@ -105,11 +108,14 @@ fn the_interpreter_agrees_with_the_compiler() {
 /// Checks what `report` has proved against the rows of a run.
 fn holds_on(report: &Report, program: &Program, rows: &[Row]) -> Result<(), String> {
     for point in &report.points {
-        let variables = &program.points.iter().find(|own| own.name == point.name).unwrap().variables;
+        let variables =
+            &program.points.iter().find(|own| own.name == point.name).unwrap().variables;
         let proved = point.invariants.iter().filter(|own| own.status == Status::Proved);
         for text in proved.map(|own| &own.text).chain(&point.proof) {
             // A proof may also mention variables that the point does not show.
-            let Ok(fact) = program.scope.parse_among(text, variables.iter().copied()) else { continue };
+            let Ok(fact) = program.scope.parse_among(text, variables.iter().copied()) else {
+                continue;
+            };
             for (_, values) in rows.iter().filter(|(name, _)| *name == point.name) {
                 let value = |var| values[variables.iter().position(|own| *own == var)?].clone();
                 if fact.holds(&value) == Some(false) {
@@ -129,10 +135,17 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
     let (proved, open): (Vec<_>, Vec<_>) = report.checks.iter().partition(is_proved);
     inputs.iter().try_for_each(|inputs| {
         let (real, (mut rows, end)) = (execute(&case.binary, inputs), interpret(&task, inputs));
-        let failed = if let Some(End::Failed(id)) = end { Some(&case.program.checks[id]) } else { None };
+        let failed =
+            if let Some(End::Failed(id)) = end { Some(&case.program.checks[id]) } else { None };
         let is_wrong = |own: &&report::Check| match failed {
-            Some(check) => (&check.position, &check.text) == (&own.position, &own.text) && !open.iter().any(|other| other.position == own.position),
-            None => own.kind == "assert" && real.outcome == Outcome::AssertionFailed(own.position.line % 255),
+            Some(check) => {
+                (&check.position, &check.text) == (&own.position, &own.text)
+                    && !open.iter().any(|other| other.position == own.position)
+            }
+            None => {
+                own.kind == "assert"
+                    && real.outcome == Outcome::AssertionFailed(own.position.line % 255)
+            }
         };
         if let Some(check) = proved.iter().copied().find(is_wrong) {
             return Err(format!("on {inputs:?}, the proved {check:?} fails"));
@@ -148,7 +161,8 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
 
 /// Half of the programs are analysed without Z3. A deadline only leaves less to check.
 fn options(case: &mut Case) -> Options {
-    let mut options = Options { deadline: Deadline::after(Duration::from_secs(3)), ..Options::default() };
+    let mut options =
+        Options { deadline: Deadline::after(Duration::from_secs(3)), ..Options::default() };
     options.program.solver = case.random.bool().then(|| "none".into());
     options
 }
@@ -165,10 +179,14 @@ fn no_run_breaks_a_proved_fact() {
 fn no_run_contradicts_a_verdict() {
     for_programs(6, |case| {
         let options = options(case);
-        let report = invaria::verify(std::slice::from_ref(&case.source), &Checks::default(), &options).unwrap();
+        let report =
+            invaria::verify(std::slice::from_ref(&case.source), &Checks::default(), &options)
+                .unwrap();
         for check in &report.checks {
             let report::Outcome::Broken { counterexample } = &check.outcome else { continue };
-            let given = |name: &'static str| counterexample.inputs.iter().filter(move |own| own.name.contains(name));
+            let given = |name: &'static str| {
+                counterexample.inputs.iter().filter(move |own| own.name.contains(name))
+            };
             let inputs = given("nondet").map(|own| own.value.parse().unwrap()).collect_vec();
             let outcome = execute(&case.binary, &inputs).outcome;
             let replays = match &*check.kind {
@@ -178,7 +196,10 @@ fn no_run_contradicts_a_verdict() {
                 kind => outcome == Outcome::Undefined || kind == "overflow",
             };
             if !replays {
-                return Err(format!("{inputs:?} gives {outcome:?}, and does not break {} `{}`", check.kind, check.text));
+                return Err(format!(
+                    "{inputs:?} gives {outcome:?}, and does not break {} `{}`",
+                    check.kind, check.text
+                ));
             }
         }
         is_sound(&report, case)

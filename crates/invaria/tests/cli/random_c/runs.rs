@@ -33,7 +33,7 @@ int main(int argc, char **argv) { words = argv + 1; return tested(); }
 pub enum Outcome {
     Done,
     /// At a line, modulo 255.
- AssertionFailed(u64),
+    AssertionFailed(u64),
     Undefined,
 }
 
@@ -141,8 +141,9 @@ pub fn interpret(task: &Task, inputs: &[i32]) -> (Vec<Row>, Option<End>) {
     let mut machine = Machine::new(task);
     while !observer.has_guessed {
         if let Err(end) = machine.advance(&mut observer) {
- // A product beyond the largest `double` is too large for the interpreter.
- let is_infinite = end == End::Abandoned && task.scope.vars().any(|own| own.sort == Sort::Real);
+            // A product beyond the largest `double` is too large for the interpreter.
+            let is_infinite =
+                end == End::Abandoned && task.scope.vars().any(|own| own.sort == Sort::Real);
             return (observer.rows, Some(end).filter(|_| !observer.has_guessed && !is_infinite));
         }
     }
