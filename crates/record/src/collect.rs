@@ -8,13 +8,13 @@ use std::hash::RandomState;
 use std::mem;
 
 use invaria_base::Stop;
-use invaria_logic::{Op, SequenceOp, Sort, Term, Value};
+use invaria_logic::{Op, Relation, SequenceOp, Sort, Term, Value};
 use invaria_trace::{Details, Link, Observer, Point, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::mapping::Mapping;
-use crate::survey::{Column, MAX_COLUMNS, Survey, length_name};
+use crate::survey::{Column, MAX_COLUMNS, RECEIVERS, Survey, length_name};
 use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings};
 
 /// The samples of a function or a loop that are surveyed.
@@ -24,7 +24,6 @@ const MAX_HELD: usize = 4 << 20;
 const SAMPLED: &str = "hot functions were sampled (see --sample and --every-call)";
 /// The most functions that a note names.
 const MAX_NAMED: usize = 3;
-const RECEIVERS: [&str; 2] = ["this", "self"];
 
 type Row = Vec<Option<Value>>;
 
@@ -357,13 +356,17 @@ fn point(name: String, kind: PointKind, columns: &[Column]) -> Point {
 }
 
 /// What goes without saying of `column`, whose value is `own`.
-fn given(Column { name, sort, details, enclosing, .. }: &Column, own: Term) -> Option<Term> {
+fn given(Column { name, sort, details, enclosing, .. }: &Column, own: Term) -> Vec<Term> {
     let is_count = ["len(", "size("].iter().any(|start| name.starts_with(start))
         || details.type_name.as_ref().is_some_and(|name| name.contains("unsigned"));
     let is_set = details.unordered && enclosing.iter().any(|outer| *name == format!("{outer}[]"));
     match sort {
-        Sort::Pointer if RECEIVERS.contains(&&**name) => Some(own.with(Op::Ne, Value::Null)),
-        Sort::Int if is_count => Some(own.with(Op::Ge, 0)),
-        _ => is_set.then(|| SequenceOp::Distinct.of([own])),
+        Sort::Pointer if RECEIVERS.contains(&&**name) => vec![own.with(Op::Ne, Value::Null)],
+        Sort::Int if is_count => vec![own.with(Op::Ge, 0)],
+        _ if name.starts_with("chain(") && name.ends_with(")[]") => vec![
+            SequenceOp::Distinct.of([&own]),
+            SequenceOp::Each(Relation::Ne).of([own, Value::Null.into()]),
+        ],
+        _ => Vec::from_iter(is_set.then(|| SequenceOp::Distinct.of([own]))),
     }
 }

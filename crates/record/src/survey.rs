@@ -13,6 +13,8 @@ use crate::{Settings, Variable, is_secret};
 pub const MAX_COLUMNS: usize = 64;
 /// The most fields that are taken from the elements of one sequence. Numbers come first.
 const MAX_ELEMENT_FIELDS: usize = 4;
+/// The names of the object that a method is called on.
+pub const RECEIVERS: [&str; 2] = ["this", "self"];
 /// The run-time type of a null.
 pub const NULL_TYPE: &str = "null";
 /// The run-time types of scalars.
@@ -290,6 +292,22 @@ impl Survey {
         is_surplus && finding.evidence != Evidence::Imposed || self.is_surplus(outer)
     }
 
+    /// Whether a variable is a link, or is below one, that a chain covers. A node's own link stays.
+    fn is_chained(&self, finding: &Finding) -> bool {
+        let is_link = |Finding { column, .. }: &Finding| {
+            let outer = column.enclosing.as_deref().unwrap_or_default();
+            let field = column
+                .name
+                .strip_prefix(outer)
+                .unwrap_or_default()
+                .trim_start_matches(['.', '-', '>']);
+            self.named.contains_key(&format!("chain({outer}:{field})[]"))
+        };
+        let is_own = finding.column.enclosing.iter().any(|outer| RECEIVERS.contains(&&**outer));
+        is_link(finding) && !is_own
+            || std::iter::successors(self.outer(finding), |own| self.outer(own)).any(is_link)
+    }
+
     /// The columns worth having, each after the one that encloses it, and whether they are all.
     pub fn columns(&self, settings: &Settings) -> (Vec<Column>, bool) {
         let too_long: Vec<_> = self.too_long().collect();
@@ -299,7 +317,10 @@ impl Survey {
                 !name.starts_with("size(") && too_long.iter().any(|&long| is_within(name, long));
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
             (!is_type || !settings.expected.is_empty() || self.is_news(finding))
-                && (finding.is_expected || self.is_common(finding) && !self.is_surplus(finding))
+                && (finding.is_expected
+                    || self.is_common(finding)
+                        && !self.is_surplus(finding)
+                        && !self.is_chained(finding))
                 && !is_cut
                 && !is_secret(name)
                 && settings.variables.admit(name, true)

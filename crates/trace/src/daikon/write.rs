@@ -44,7 +44,7 @@ impl<W: Write> Writer<W> {
 impl<W: Write> Observer for Writer<W> {
     fn declare(&mut self, site: Site) -> SiteId {
         if self.outcome.is_ok() {
-            self.outcome = declaration(&mut self.out, &site);
+            self.outcome = declaration(&mut self.out, &site, &self.sites);
         }
         let point = &site.point;
         let sampled = |var| point.details(var).constant.is_none().then(|| spelled(point, var));
@@ -69,7 +69,11 @@ fn declared_name(name: &str, sort: Sort) -> String {
     escape(&if sort.element().is_some() { name.replacen("[]", "[..]", 1) } else { name.into() })
 }
 
-fn declaration(out: &mut impl Write, Site { point, links }: &Site) -> io::Result<()> {
+fn declaration(
+    out: &mut impl Write,
+    Site { point, links }: &Site,
+    earlier: &[Layout],
+) -> io::Result<()> {
     let kind = match point.kind {
         PointKind::Plain | PointKind::Throw => "point",
         PointKind::Enter => "enter",
@@ -81,6 +85,11 @@ fn declaration(out: &mut impl Write, Site { point, links }: &Site) -> io::Result
     for (number, link) in (1..).zip(links) {
         writeln!(out, "parent parent {} {number}", escape(&link.parent))?;
     }
+    // Daikon stops at a link to a variable that the parent does not have.
+    let lacks = |parent: &str, name: String| {
+        let name = Some(name);
+        earlier.iter().any(|own| own.name == parent && !own.variables.contains(&name))
+    };
     for var in point.scope.vars() {
         variable(out, point, var)?;
         let name = point.scope.name(var);
@@ -88,7 +97,7 @@ fn declaration(out: &mut impl Write, Site { point, links }: &Site) -> io::Result
             let parent = escape(&link.parent);
             if let Some((there, _)) = link.renamed.iter().find(|(_, here)| here == name) {
                 writeln!(out, "  parent {parent} {number} {}", declared_name(there, var.sort))?;
-            } else if belongs_to_receiver(point, var) {
+            } else if belongs_to_receiver(point, var) && !lacks(&parent, spelled(point, var)) {
                 writeln!(out, "  parent {parent} {number}")?;
             }
         }

@@ -42,6 +42,22 @@ fn the_program_verifies_and_behaves_as_without_us() {
 }
 
 #[test]
+fn a_trace_links_only_the_variables_that_the_object_point_has() {
+    let program = "public class P { int n; int get() { return n; } static class Q extends P {} \
+        public static void main(String[] a) { new P().get(); new Q().get(); } }";
+    let workspace = compiled(&[("P.java", program)], "-g");
+    Found::by(&workspace, "--save-trace t.dtrace -- java P");
+    let trace = std::fs::read_to_string(workspace.path("t.dtrace")).unwrap();
+    let is_linked = |name: &str| {
+        let mut declarations = trace.split("\nvariable ").filter(|own| own.starts_with(name));
+        declarations.any(|own| own.split("\n\n").next().unwrap().contains("parent P:::OBJECT"))
+    };
+    assert!(
+        trace.contains("variable type(this)") && !is_linked("type(this)") && is_linked("this.n")
+    );
+}
+
+#[test]
 fn old_class_files_without_names_still_verify() {
     let workspace = compiled(&[("Ring.java", RING)], "--release 8");
     // Before version 50 there are no stack maps, and the JVM passes over the attribute.
