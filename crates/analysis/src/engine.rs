@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Settings;
 use crate::guess::cases::{Cell, cells};
-use crate::guess::{hints, mined};
+use crate::guess::{arrays, hints, mined};
 use crate::leap::leaps;
 use crate::linear;
 use crate::run::Explorer;
@@ -159,6 +159,14 @@ impl<'a> Engine<'a> {
         self.tell("finding linear invariants");
         let lemmas = linear::invariants(&self.proof, self.settings.method, &mut self.budget(steps));
         self.retry(lemmas, false);
+    }
+
+    /// Adds quantified facts about arrays, which only an SMT solver can prove.
+    pub fn add_quantified(&mut self) {
+        if self.solver.is_available() && self.settings.mining.families.contains(Family::Array) {
+            let lemmas = arrays::quantified(&self.steps, self.states());
+            self.offer(lemmas, true);
+        }
     }
 
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.

@@ -147,6 +147,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
             break;
         }
     }
+    engine.add_quantified();
     let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
     pursuit.by_cases(engine, false);
     pursuit.by_solver(engine);
@@ -194,7 +195,9 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
         lemmas.extend(guesses.into_iter().map(|fact| Lemma::new(predicate, fact)));
     }
     let rejected = engine.offer(lemmas, false);
-    justified.retain(|lemma| rejected.iter().any(|own| own.lemma == *lemma));
+    justified.retain(|lemma| {
+        present::is_worth_doubt(&lemma.fact) && rejected.iter().any(|own| own.lemma == *lemma)
+    });
     not_implied(engine, justified)
 }
 

@@ -43,7 +43,7 @@ pub fn shortlist(
     };
     let facts = proved.iter().map(rate).chain(unproved);
     let facts = facts.filter(|(fact, _)| {
-        !is_type_limit(fact) && !is_housekeeping(fact) && ignores_addresses(task, fact)
+        !is_type_limit(fact) && !is_housekeeping(fact) && !matches!(fact.as_app(), Some((Op::Ne, [a, b])) if a.as_number().or(b.as_number()).is_none()) && ignores_addresses(task, fact)
     });
     let facts = facts.map(|(fact, evidence)| (plainer(fact, &proved), evidence));
     let facts = facts
@@ -72,6 +72,17 @@ pub fn shortlist(
     kept
 }
 
+/// Whether `fact` is worth stating without a proof. Samples obey many odd inequalities by accident.
+pub fn is_worth_doubt(fact: &Formula) -> bool {
+    let picks = fact.subterms().any(|term| matches!(term, Term::App(Op::Min | Op::Max, _)));
+    match fact.as_app() {
+        Some((Op::Le | Op::Lt | Op::Ge | Op::Gt, _)) => !picks,
+        Some((Op::Ne, _)) => false,
+        Some((Op::Eq, [Term::App(Op::Rem | Op::Mod, parts), _])) => parts[1].as_int().is_some(),
+        _ => true,
+    }
+}
+
 fn is_exotic(fact: &Formula) -> bool {
     fact.subterms().any(|term| {
         matches!(
@@ -92,7 +103,11 @@ fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
             .is_none_or(|(op, _)| matches!(op, Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Pow))
     });
     let rank = match fact.as_app() {
-        Some((Op::Eq, [_, Term::App(Op::Max | Op::Min, _)])) => 1,
+        Some((Op::Eq, [subject, Term::App(Op::Max | Op::Min, parts)]))
+            if !parts.contains(subject) =>
+        {
+            1
+        }
         Some((Op::Or, _)) if fact.variables().len() > 1 => 2,
         Some((Op::Eq, _)) if is_polynomial && degree == 1 => 0,
         Some((Op::Eq, _)) if is_polynomial => 3,

@@ -9,6 +9,7 @@ use invaria_proof::{Effort, Lemma};
 use crate::engine::{Engine, STEPS_PER_GOAL};
 use crate::guess::blocking::blocking;
 use crate::guess::cases::{parities, splitters};
+use crate::guess::spacer;
 
 /// How many conditions are tried as the only split.
 const SINGLE_SPLITS: usize = 5;
@@ -126,6 +127,17 @@ impl Pursuit {
         plans.dedup();
         for plan in plans.iter().filter(|plan| plan.iter().any(|own| !own.is_empty())) {
             self.try_out(engine, |engine| engine.attempt(plan, 2));
+        }
+    }
+
+    /// Asks Z3's Horn engine for lemmas.
+    pub fn by_horn_engine(&mut self, engine: &mut Engine) {
+        let checks = self.checks();
+        if !checks.is_empty()
+            && let Some(lemmas) = spacer::lemmas(&checks, &engine.proof, &mut engine.solver)
+        {
+            engine.offer(lemmas, true);
+            self.review(engine, true);
         }
     }
 

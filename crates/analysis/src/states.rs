@@ -27,12 +27,21 @@ impl States {
 
     /// The value of `term` in `row`.
     pub fn evaluate(&self, term: &Term, row: &[Value]) -> Option<Value> {
-        term.evaluate(&|var| Some(row[self.parameters.iter().position(|&own| own == var)?].clone()))
+        term.evaluate_in(&|var| row.get(self.parameters.iter().position(|own| own.id == var.id)?))
     }
 
     /// Whether no row breaks `formula`. The latest rows are the likeliest to.
     pub fn satisfy(&self, formula: &Formula) -> bool {
-        self.rows.iter().rev().all(|row| self.evaluate(formula, row) != Some(false.into()))
+        let place = |var: Var| {
+            Some(
+                Var { id: self.parameters.iter().position(|&own| own == var)? as u32, ..var }
+                    .into(),
+            )
+        };
+        let placed = formula.substitute(place);
+        self.rows.iter().rev().all(|row| {
+            !matches!(placed.evaluate_in(&|var| row.get(var.index())), Some(Value::Bool(false)))
+        })
     }
 
     /// Whether `term` mentions only the parameters.

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use invaria_base::Stop;
-use invaria_logic::Formula;
+use invaria_logic::{Formula, Term};
 use invaria_program::horn::System;
-use invaria_program::{CheckId, CheckKind, Command, Entry, Program, Task};
+use invaria_program::{CheckId, CheckKind, Command, Entry, PointId, PointKind, Program, Task};
+use invaria_proof::Lemma;
 use itertools::Itertools;
 
 use crate::Settings;
@@ -32,18 +33,22 @@ pub struct Verification {
     pub verdicts: Vec<(CheckId, Verdict)>,
     /// The loop heads, with the invariants that the proofs need.
     pub points: Vec<Findings>,
+    /// The proof of the checks that are proved, in SMT-LIB, if it was asked for and has such a form.
+    pub certificate: Option<String>,
     /// Whether an SMT solver took part.
     pub used_solver: bool,
     /// Why the work was cut short, if it was.
     pub stop: Option<Stop>,
 }
 
-/// Decides the checks of the given `kinds` that runs from `entry` can meet.
+/// Decides the checks of the given `kinds` that runs from `entry` can meet. To `certify` is to
+/// write the proof down.
 pub fn verify(
     program: &Program,
     entry: &Entry,
     kinds: &[CheckKind],
     settings: Settings,
+    certify: bool,
 ) -> Verification {
     let task = Task::new(program, entry, kinds);
     let system = System::new(&task);
@@ -63,10 +68,11 @@ pub fn verify(
     engine.proof = engine.proof.restricted(numbers.collect::<Vec<_>>());
     let verdicts =
         checks.into_iter().map(|check| (check, verdict(check, &pursuit, &engine))).collect();
-    let heads = task
-        .points
-        .keys()
-        .filter(|&&point| engine.cuts().any(|cut| system.predicates[cut].point == Some(point)));
+    let is_location = |point: PointId| program.points[point].kind == PointKind::Location;
+    let unreached = task.points.iter().filter(|&(&point, &id)| is_location(point) && system.predicates[id].cut.is_none());
+    engine.offer(unreached.map(|(_, &id)| Lemma::new(id, Term::FALSE)).collect(), false);
+    let is_head = |point: PointId| engine.cuts().any(|cut| system.predicates[cut].point == Some(point));
+    let heads = task.points.keys().filter(|&&point| is_head(point) || is_location(point));
     let points = heads.map(|&point| {
         let own = findings(&engine, point, Vec::new());
         let is_exact = |fact: &&Formula| {
@@ -83,7 +89,10 @@ pub fn verify(
         }
     });
     let stop = settings.deadline.check().err().filter(|_| !pursuit.open.is_empty());
+    let passed = pursuit.passed.iter().map(|(check, _)| *check).collect_vec();
+    let certificate = certify.then(|| engine.proof.certificate(&passed)).flatten();
     Verification {
+        certificate,
         verdicts,
         points: points.collect(),
         used_solver: engine.solver.has_answered(),
@@ -104,6 +113,16 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
         engine.sample(60, true);
         engine.steer(20_000, false);
     });
+    if engine
+        .system
+        .predicates
+        .iter()
+        .flat_map(|own| &own.parameters)
+        .any(|var| var.sort.element().is_some())
+    {
+        pursuit.then(engine, |engine| engine.add_quantified());
+        pursuit.by_solver(engine);
+    }
     pursuit.by_blocking(engine);
     pursuit.then(engine, |engine| {
         engine.sample(300, false);
@@ -115,6 +134,7 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
         engine.sample(1000, true);
         engine.steer(300_000, true);
     });
+    pursuit.by_horn_engine(engine);
 }
 
 fn verdict(check: CheckId, pursuit: &Pursuit, engine: &Engine) -> Verdict {

@@ -2,5 +2,6 @@
 
 pub mod banal;
 pub mod c;
+pub mod horn;
 pub mod sting;
 mod tokens;

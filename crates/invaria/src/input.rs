@@ -15,6 +15,9 @@ pub enum InputKind {
     Sting,
     /// A program in Banal's language
     Banal,
+    /// Linear Horn clauses in SMT-LIB, or a SyGuS invariant problem
+    #[value(aliases = ["smt2", "sygus"])]
+    Horn,
     /// A table with any separator, or a trace in DIG's format
     #[value(aliases = ["tsv", "dig", "tcs"])]
     Csv,
@@ -32,6 +35,9 @@ const EXTENSIONS: &[(&str, InputKind)] = &[
     ("i", InputKind::C),
     ("in", InputKind::Sting),
     ("ban", InputKind::Banal),
+    ("smt2", InputKind::Horn),
+    ("smt", InputKind::Horn),
+    ("sl", InputKind::Horn),
     ("csv", InputKind::Csv),
     ("tsv", InputKind::Csv),
     ("tcs", InputKind::Csv),

@@ -46,5 +46,6 @@ pub fn verify(
     checks: &Checks,
     options: &Options,
 ) -> Result<Report, Diagnostic> {
-    programs::verify(&programs::read(inputs, options)?, checks, options)
+    let (program, problem) = programs::read_with(inputs, options, false)?;
+    programs::verify(&program, problem, checks, options)
 }

@@ -12,6 +12,7 @@ mod term;
 mod text;
 mod theory;
 mod value;
+mod word;
 
 pub use op::Op;
 pub use parse::SyntaxError;

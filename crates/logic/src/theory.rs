@@ -107,7 +107,7 @@ fn meaning(t: &Term, op: Op, parts: &[Term]) -> Formula {
                 Some(_) => Term::TRUE,
                 None => when([a.with(Ge, 0), b.with(Gt, 0)], between(0, t, a)),
             };
-            Term::all([a.with(Eq, b.clone() * t + rest), size])
+            Term::all([when([b.with(Ne, 0)], a.with(Eq, b.clone() * t + rest)), size])
         }
         (Rem | Mod, [a, b]) => remainder(t, op, a, b),
         (Div, [a, b]) => when([b.with(Ne, 0)], a.with(Eq, b.clone() * t)),
@@ -174,7 +174,7 @@ fn remainder(t: &Term, op: Op, a: &Term, b: &Term) -> Formula {
             when([b.with(Lt, 0)], within(-b.clone())),
         ]),
     };
-    Term::all([a.with(Eq, b.clone() * quotient + t), range])
+    Term::all([when([b.with(Ne, 0)], a.with(Eq, b.clone() * quotient + t)), range])
 }
 
 /// Rounding to `precision` bits keeps the sign, errs by half a unit at most, and keeps small integers.

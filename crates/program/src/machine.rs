@@ -273,10 +273,10 @@ impl<'a> Machine<'a> {
 
     fn evaluate(&self, term: &Term) -> Result<Slot, End> {
         let approximate = Cell::new(false);
-        let value = term.evaluate(&|var: Var| {
+        let value = term.evaluate_in(&|var: Var| {
             let slot = &self.slots[var.index()];
             approximate.set(approximate.get() | slot.approximate);
-            slot.value.clone()
+            slot.value.as_ref()
         });
         let bits = match value.as_ref().ok_or(End::Abandoned)? {
             Value::Int(number) => number.bits(),

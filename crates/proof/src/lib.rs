@@ -6,6 +6,7 @@
 mod context;
 mod doom;
 mod houdini;
+mod smt;
 mod termination;
 
 use std::collections::BTreeSet;

@@ -39,6 +39,9 @@ pub struct Report {
     pub checked: Option<Checked>,
     /// The places, each with its facts.
     pub points: Vec<Point>,
+    /// For Horn clauses or a SyGuS problem: how they were stated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<crate::solution::Problem>,
     /// From `verify`: whether any check can fail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<crate::Verdict>,
@@ -113,6 +116,9 @@ pub struct Point {
     /// All that is proved here, as text. Unlike the short list, it is inductive.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proof: Vec<String>,
+    /// For a predicate of Horn clauses: the same as a `define-fun`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
     /// Limits of the search at this point, in words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

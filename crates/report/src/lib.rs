@@ -9,6 +9,7 @@ pub mod json;
 mod lines;
 mod precondition;
 pub mod python;
+pub mod solution;
 pub mod text;
 mod verdict;
 pub mod weak_spots;

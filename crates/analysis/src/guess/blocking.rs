@@ -20,6 +20,9 @@ const MAX_DEPTH: usize = 4;
 /// The most sets of bad states that are examined.
 const MAX_CUBES: usize = 80;
 
+/// The most nodes in a lemma.
+const MAX_NODES: usize = 150;
+
 /// Lemmas against the ways to fail `checks` that `proof` does not rule out yet.
 pub fn blocking(
     checks: &[CheckId],
@@ -51,6 +54,9 @@ pub fn blocking(
             .cloned()
             .collect_vec();
         let whole = excluding(&cube);
+        if whole.subterms().nth(MAX_NODES).is_some() {
+            continue;
+        }
         if !states.satisfy(&whole)
             || budget.lend(2000, |budget| implies(&proof.facts(source), &whole, budget))
         {

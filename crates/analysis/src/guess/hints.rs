@@ -40,6 +40,16 @@ pub fn hints(system: &System, steps: &[Step], states: &[States]) -> Vec<Vec<Form
     for step in checks.iter().chain(steps.iter().rev().filter(|step| !step.is_loop())) {
         let Some(source) = step.clause.source else { continue };
         let needs = match step.target() {
+            None if step.results[0] == Term::FALSE => {
+                let tests = Term::all(
+                    step.tests
+                        .iter()
+                        .filter(|test| !is_type_limit(test) && states[source].know(test))
+                        .cloned(),
+                );
+                let safe = without_negation(&!tests);
+                [safe.operands_of(Op::Or), std::slice::from_ref(&safe)].concat()
+            }
             None => step.results[0].operands_of(Op::And).to_vec(),
             Some(target) => found[target].iter().map(|need| step.before(need, system)).collect(),
         };

@@ -13,6 +13,29 @@ const MAX_TERMS: usize = 24;
 /// Consequences of `step`, and of the facts `known` before it, for the `parameters` after it. The
 /// old values are eliminated wherever an equation can be solved for them.
 pub fn project(step: &Step, known: &[Formula], parameters: &[Var]) -> Vec<Formula> {
+    // A loop that halves often does so without a remainder, which makes the halving reversible.
+    let exact =
+        step.results.iter().flat_map(Term::subterms).filter_map(|term| match term.as_app()? {
+            (Op::Quot | Op::EuclidDiv, [a, b @ Term::Const(_)]) => {
+                Some(a.with(Op::Eq, b.clone() * term))
+            }
+            _ => None,
+        });
+    let exact: Vec<_> = exact.collect();
+    let mut found = eliminate(step, &[], known, parameters);
+    if !exact.is_empty() {
+        found.extend(eliminate(step, &exact, known, parameters));
+    }
+    found
+}
+
+/// The same, with the equations that are given `first` solved before the step's own.
+fn eliminate(
+    step: &Step,
+    first: &[Formula],
+    known: &[Formula],
+    parameters: &[Var],
+) -> Vec<Formula> {
     let rename = |term: &Term| {
         term.substitute(|var| {
             let kept = step.results.iter().position(|result| result.as_var() == Some(var));
@@ -30,7 +53,8 @@ pub fn project(step: &Step, known: &[Formula], parameters: &[Var]) -> Vec<Formul
 
     let mut atoms: Atoms = parameters.iter().map(|&var| var.into()).collect();
     let (mut found, mut constraints) = (Vec::new(), Vec::new());
-    for formula in updates.map(|(var, result)| var.with(Op::Eq, result)).chain(given) {
+    let updates = updates.map(|(var, result)| var.with(Op::Eq, result));
+    for formula in first.iter().map(rename).chain(updates).chain(given) {
         if is_old(&formula) {
             constraints.extend(atoms.constraint(&formula))
         } else {

@@ -21,6 +21,9 @@ pub enum Format {
     Text,
     /// For programs
     Json,
+    /// The answer to Horn clauses or a SyGuS problem, with the solution
+    #[value(aliases = ["horn", "sygus"])]
+    Smt2,
     /// As Python assertions
     Python,
     /// What the runs left untried
@@ -73,6 +76,7 @@ impl Output {
         self.write(session, |out| match self.format {
             Format::Text => text::write(&report, out),
             Format::Json => json::write(&report, out),
+            Format::Smt2 => invaria::report::solution::write(&report, out),
             Format::Python => invaria::report::python::write(&report, out),
             Format::Daikon => daikon::write(&report, Language::Daikon, false, out),
             Format::Java => daikon::write(&report, Language::Java, false, out),

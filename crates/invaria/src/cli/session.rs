@@ -19,6 +19,7 @@ const INCIDENTAL: &[&str] = &[
     "command",
     "save_trace",
     "harness",
+    "certificate",
     "format",
     "output",
     "jobs",

@@ -28,6 +28,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
+        spare_inputs(self.options.program.certificate.as_deref(), &self.inputs)?;
         spare_inputs(self.harness.as_deref(), &self.inputs)?;
         let needs_source = self.output.needs_source() || self.harness.is_some();
         let source = needs_source.then(|| Source::read(&self.inputs, &self.options)).transpose()?;

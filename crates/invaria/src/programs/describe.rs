@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use invaria_analysis::{self as analysis, Evidence, Findings};
 use invaria_base::{Diagnostic, Position, Stop};
-use invaria_logic::Formula;
+use invaria_logic::{Formula, Scope, Smt, Term, Var};
 use invaria_program::{CheckId, CheckKind, PointKind, Program};
 use invaria_report::{
     Check, Counterexample, Input, Invariant, Outcome, Point, Report, Status, Variable,
@@ -79,6 +79,9 @@ impl<'a> Describer<'a> {
                 .iter()
                 .map(|&var| Variable::new(scope.name(var), var.sort))
                 .collect(),
+            definition: (point.kind == PointKind::Location)
+                .then(|| definition(scope, point, &findings.proof))
+                .flatten(),
             ..Point::default()
         }
     }
@@ -141,6 +144,22 @@ impl<'a> Describer<'a> {
         self.report.checks.sort_by(|a, b| a.position.cmp(&b.position));
         self.report
     }
+}
+
+/// The `define-fun` that gives a predicate the meaning `facts`.
+fn definition(scope: &Scope, point: &invaria_program::Point, facts: &[Formula]) -> Option<String> {
+    let symbol = |term: &Term| {
+        Smt::quote(scope.name(term.as_var().filter(|var| var.bound_depth().is_none())?))
+    };
+    let parameter =
+        |&var: &Var| Some(format!("({} {})", symbol(&var.into())?, Smt::sort(var.sort)?));
+    let parameters: Vec<_> = point.variables.iter().map(parameter).collect::<Option<_>>()?;
+    let body = Smt { symbol: &symbol, for_solver: true }.term(&Term::all(facts.to_vec()))?;
+    Some(format!(
+        "(define-fun {} ({}) Bool {body})",
+        Smt::quote(&point.name)?,
+        parameters.join(" ")
+    ))
 }
 
 /// `failure` as the report shows it.

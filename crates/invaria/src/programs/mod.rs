@@ -9,38 +9,56 @@ use std::path::PathBuf;
 
 use invaria_analysis::{self as analysis, Findings, Settings};
 use invaria_base::{Diagnostic, replace_file};
+use invaria_front::horn::{self, Dialect};
 use invaria_program::{Entry, Program};
+use invaria_report::solution::Problem;
 use invaria_report::{Outcome, Report, Verdict};
 use invaria_trace::table::write_dig;
 use rayon::prelude::*;
 
+use crate::input::read_text;
 use crate::{InputKind, Options};
 use describe::Describer;
 pub use options::{Checks, ProgramOptions};
 pub use pre::{PreOptions, pre};
 
+const CERTIFICATE_HEADER: &str = "\
+; The invariants that invaria proved, and the paths of the program as it read them.
+; The proof stands if every check-sat is answered with unsat.
+(set-logic ALL)
+";
+
 /// The program in `inputs`.
 pub(crate) fn read(inputs: &[PathBuf], options: &Options) -> Result<Program, Diagnostic> {
-    read_with(inputs, options, false)
+    Ok(read_with(inputs, options, false)?.0)
 }
 
-/// The same, and if `every_line`, with a point at each line of a Banal program.
-fn read_with(
+/// The same, and for Horn clauses the form in which they are stated. With `every_line`, a Banal
+/// program has a point at each line.
+pub(crate) fn read_with(
     inputs: &[PathBuf],
     options: &Options,
     every_line: bool,
-) -> Result<Program, Diagnostic> {
+) -> Result<(Program, Option<Problem>), Diagnostic> {
     options.progress.tell("reading");
-    match InputKind::of_all(inputs, options.input)? {
-        InputKind::C => invaria_front::c::read(inputs, &(&options.c).into()),
-        InputKind::Banal => match inputs {
-            [path] => {
-                let (name, text) = crate::input::read_text(path)?;
-                invaria_front::banal::read(&name, &text, &(&options.c).into(), every_line)
-            }
-            _ => Err(Diagnostic::new("a Banal program is one file")),
-        },
-        kind => Err(Diagnostic::new(format!("{kind} input is not a program"))),
+    match (InputKind::of_all(inputs, options.input)?, inputs) {
+        (InputKind::C, _) => Ok((invaria_front::c::read(inputs, &(&options.c).into())?, None)),
+        (InputKind::Horn, [path]) => {
+            let (name, text) = read_text(path)?;
+            let (program, dialect) = horn::read(&name, &text)?;
+            let problem = match dialect {
+                Dialect::Horn => Problem::Horn,
+                Dialect::Rules => Problem::Rules,
+                Dialect::Sygus => Problem::Sygus,
+            };
+            Ok((program, Some(problem)))
+        }
+        (InputKind::Banal, [path]) => {
+ let (name, text) = read_text(path)?;
+ Ok((invaria_front::banal::read(&name, &text, &(&options.c).into(), every_line)?, None))
+}
+(kind @ (InputKind::Horn | InputKind::Banal), _) => Err(Diagnostic::new(format!("{kind} input comes in one file"))),
+        (kind, _) => Err(Diagnostic::new(format!("{kind} input is not a program"))),
     }
 }
 
@@ -98,9 +116,20 @@ fn trace_point(program: &Program, findings: &Findings) -> invaria_trace::Point {
 }
 
 /// The verdict on the `checks` of `program`.
-pub fn verify(program: &Program, checks: &Checks, options: &Options) -> Result<Report, Diagnostic> {
+pub fn verify(
+    program: &Program,
+    problem: Option<Problem>,
+    checks: &Checks,
+    options: &Options,
+) -> Result<Report, Diagnostic> {
     let results = each_entry(program, options, |entry, settings| {
-        analysis::verify(program, entry, &checks.check, settings)
+        analysis::verify(
+            program,
+            entry,
+            &checks.check,
+            settings,
+            options.program.certificate.is_some(),
+        )
     })?;
     let mut describer = Describer::new(program, options);
     for result in &results {
@@ -108,6 +137,14 @@ pub fn verify(program: &Program, checks: &Checks, options: &Options) -> Result<R
         result.verdicts.iter().for_each(|(check, verdict)| describer.judge(*check, verdict));
     }
     let mut report = describer.finish();
+    report.problem = problem;
+    if let Some(path) = &options.program.certificate {
+        let parts: Option<String> =
+            results.iter().map(|result| result.certificate.as_deref()).collect();
+        let text =
+            parts.ok_or_else(|| Diagnostic::file(path, "the proof has no form in SMT-LIB"))?;
+        replace_file(path, |out| write!(out, "{CERTIFICATE_HEADER}{text}"))?;
+    }
     report.counterexample = report
         .checks
         .iter()

@@ -21,6 +21,10 @@ pub struct ProgramOptions {
     /// Save the sampled states to FILE, in DIG's format
     #[arg(long, value_name = "FILE", help_heading = "Programs")]
     pub save_trace: Option<PathBuf>,
+
+    /// With `verify`, save the proof to FILE as SMT-LIB, for any solver to confirm
+    #[arg(long, value_name = "FILE", help_heading = "Programs")]
+    pub certificate: Option<PathBuf>,
 }
 
 impl ProgramOptions {

@@ -45,7 +45,9 @@ impl Equations {
     }
 
     fn paid_step(&self, poly: &Poly, budget: &mut Budget) -> Option<(Rat, Monomial, &Fact)> {
-        self.step(poly).filter(|_| budget.spend(1 + poly.terms().len() as u64 / 4).is_ok())
+        self.step(poly).filter(|_| {
+            budget.spend(1 + (poly.terms().len() * (8 + self.solved.len()) / 48) as u64).is_ok()
+        })
     }
 
     pub fn reduces(&self, poly: &Poly) -> bool {
@@ -84,8 +86,15 @@ impl Equations {
             lone.iter().min_by_key(|(_, coefficient)| coefficient.abs())
             && integers
             && lone.len() > 1
+            && (poly.degree() == 1
+                || !self
+                    .rules
+                    .iter()
+                    .flat_map(|rule| rule.poly().variables())
+                    .any(|y| lone.iter().any(|own| own.0 == y)))
         {
             // A step of Euclid's algorithm, as in Pugh's Omega test, makes the coefficients smaller.
+            // Two rules with variables in common could undo each other's steps for ever.
             let quotients =
                 lone.iter().map(|&(y, c)| (Monomial::variable(y), (c / least).round().into()));
             self.solved.push((x, kernel.define(&quotients.collect())));

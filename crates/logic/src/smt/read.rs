@@ -10,6 +10,9 @@ use crate::{Op, Sort, Term, Var};
 /// The most nodes in a term once its `let`s and definitions are written out.
 const MAX_NODES: usize = 200_000;
 
+/// The variables that stand for applications of relations are numbered from here.
+const FIRST_APPLICATION: u32 = 1 << 30;
+
 type Read<T = Term> = Result<T, SexpError>;
 
 /// A function that `define-fun` defined.
@@ -35,6 +38,10 @@ pub struct SmtReader<'a> {
     bindings: FxHashMap<&'a str, Vec<Term>>,
     /// The defined functions.
     pub definitions: FxHashMap<&'a str, Definition>,
+    /// The unknown predicates, with the sorts of their parameters.
+    pub relations: Vec<(&'a str, Vec<Sort>)>,
+    /// Their applications, each of which stands in terms as a variable of its own.
+    applications: Vec<(usize, Vec<Term>)>,
 }
 
 impl<'a> SmtReader<'a> {
@@ -46,6 +53,17 @@ impl<'a> SmtReader<'a> {
     /// Undoes the last binding of `name`.
     pub fn unbind(&mut self, name: &str) {
         self.bindings.get_mut(name).map(Vec::pop);
+    }
+
+    /// The term for the relation numbered `relation`, applied to `arguments`.
+    pub fn apply_relation(&mut self, relation: usize, arguments: Vec<Term>) -> Term {
+        self.applications.push((relation, arguments));
+        Var { id: FIRST_APPLICATION + self.applications.len() as u32 - 1, sort: Sort::Bool }.into()
+    }
+
+    /// The relation and the arguments that `term` stands for.
+    pub fn application(&self, term: &Term) -> Option<(usize, Vec<Term>)> {
+        self.applications.get(term.as_var()?.id.checked_sub(FIRST_APPLICATION)? as usize).cloned()
     }
 
     /// Reads a sort.
@@ -83,14 +101,18 @@ impl<'a> SmtReader<'a> {
         let ids = (u32::MAX / 2..).zip(&named);
         let parameters: Vec<_> = ids.map(|(id, &(_, sort))| Var { id, sort }).collect();
         named.iter().zip(&parameters).for_each(|((name, _), &var)| self.bind(name, var.into()));
+        let applications = self.applications.len();
         let body = self.term_of(body, SmtReader::sort(sort)?);
+        if self.applications.len() > applications {
+            return Err(command.error("a definition must not use an unknown predicate"));
+        }
         named.iter().for_each(|(name, _)| self.unbind(name));
         self.definitions.insert(name.word()?, Definition { parameters, body: body? });
         name.word()
     }
 
     /// Binds the names of a `let`, and gives them so that they can be unbound.
-    pub fn bind_all(&mut self, pairs: &Sexp<'a>) -> Read<Vec<&'a str>> {
+    fn bind_all(&mut self, pairs: &Sexp<'a>) -> Read<Vec<&'a str>> {
         let pairs = pairs.list()?.iter().map(|pair| match pair.list()? {
             [name, value] => Ok((name.word()?, self.term(value)?)),
             _ => Err(pair.error("expected a name and a term")),
@@ -136,6 +158,14 @@ impl<'a> SmtReader<'a> {
                         let fit = wanted.len() == operands.len()
                             && operands.iter().zip(wanted).all(|(a, p)| fits(a, p.sort));
                         fit.then(|| function.apply(&operands))
+                    }
+                    None if let Some(at) =
+                        self.relations.iter().position(|(own, _)| *own == name) =>
+                    {
+                        let sorts = &self.relations[at].1;
+                        let fit = sorts.len() == operands.len()
+                            && operands.iter().zip(sorts).all(|(a, &sort)| fits(a, sort));
+                        fit.then(|| self.apply_relation(at, operands))
                     }
                     None => builtin(name, operands),
                 };

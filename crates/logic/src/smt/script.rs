@@ -1,17 +1,19 @@
 //! Self-contained SMT-LIB problems.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
+
+use itertools::Itertools;
 
 use super::Smt;
 use crate::theory::{Theory, expansion};
-use crate::{Formula, Op, Term, Var};
+use crate::{Formula, Op, Sort, Term, Var};
 
 /// Declarations and assertions. An operation that SMT-LIB lacks becomes a constant, with what the
 /// theory knows of it. No name of the user's gets into the text.
 #[derive(Clone, Default)]
 pub struct Script {
-    text: String,
+    assertions: Vec<String>,
     symbols: BTreeMap<Term, String>,
     theory: Theory,
 }
@@ -19,15 +21,49 @@ pub struct Script {
 impl Script {
     /// Asserts `formula`. Says whether it could be written; if not, nothing was asserted of it.
     pub fn assert(&mut self, formula: &Formula) -> bool {
-        let written = self.term(formula);
-        written.is_some_and(|text| writeln!(self.text, "(assert {text})").is_ok())
+        self.term(formula).map(|text| self.assert_text(text)).is_some()
+    }
+
+    /// Asserts a formula that is already SMT-LIB.
+    pub fn assert_text(&mut self, text: String) {
+        self.assertions.push(text);
+    }
+
+    /// Whether SMT-LIB has every operation of `term`.
+    pub fn is_native(term: &Term) -> bool {
+        !term
+            .subterms()
+            .filter_map(Term::as_app)
+            .any(|(op, parts)| is_foreign(op, parts) || matches!(op, Op::BitOr | Op::BitXor))
     }
 
     /// `term` as text, after declaring what it mentions.
     pub fn term(&mut self, term: &Term) -> Option<String> {
+        self.term_as(term, term.sort())
+    }
+
+    /// The same where a value of `sort` is expected.
+    pub fn term_as(&mut self, term: &Term, sort: Sort) -> Option<String> {
         let term = expanded(term);
         self.declare(&term)?;
-        Smt { symbol: &|term| self.symbols.get(term).cloned(), for_solver: true }.term(&term)
+        Smt { symbol: &|term| self.symbols.get(term).cloned(), for_solver: true }
+            .term_as(&term, sort)
+    }
+
+    /// The closed formula which says that the assertions always imply `head`.
+    pub fn implying(&self, head: &str) -> String {
+        let bound =
+            self.declarations().map(|(symbol, sort)| format!("({symbol} {sort})")).join(" ");
+        format!(
+            "(forall ((unused Int) {bound}) (=> (and true {}) {head}))",
+            self.assertions.join(" ")
+        )
+    }
+
+    fn declarations(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.symbols
+            .iter()
+            .filter_map(|(term, symbol)| Some((symbol.as_str(), Smt::sort(term.sort())?)))
     }
 
     /// The variables declared so far, with their symbols.
@@ -45,7 +81,7 @@ impl Script {
         if term.subterms().filter_map(Term::as_var).any(|var| var.bound_depth().is_some()) {
             return None;
         } else if !self.symbols.contains_key(term) {
-            writeln!(self.text, "(declare-const {symbol} {})", Smt::sort(term.sort())?).ok()?;
+            Smt::sort(term.sort())?;
             self.symbols.insert(term.clone(), symbol);
             let known = self.theory.introduce(term);
             if known != Term::TRUE {
@@ -58,7 +94,9 @@ impl Script {
 
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        self.declarations()
+            .try_for_each(|(symbol, sort)| writeln!(f, "(declare-const {symbol} {sort})"))?;
+        self.assertions.iter().try_for_each(|text| writeln!(f, "(assert {text})"))
     }
 }
 
