@@ -13,5 +13,7 @@ mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod record_native;
 mod tables;
+mod programs;
 mod usage;
+mod verify;
 mod workspace;
