@@ -6,11 +6,13 @@ use invaria_mine::{Families, Family, Mined};
 use invaria_program::horn::{Head, System};
 use invaria_program::{PredicateId, Task};
 use invaria_proof::{Effort, Lemma, Proof, Rejection};
-use rustc_hash::FxHashSet;
+use itertools::Either::{Left, Right};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::guess::cases::{Cell, cells};
-use crate::guess::{arrays, hints, mined};
+use crate::guess::{arrays, dominated, dominated_by, hints, mined};
 use crate::leap::leaps;
 use crate::linear;
 use crate::run::Explorer;
@@ -180,47 +182,109 @@ impl<'a> Engine<'a> {
         )
     }
 
-    /// Guesses at every cut, in the cases that its `splitters` make, and proves what it can.
+    /// The same for many guesses. A bound that the others imply is offered only if those fail.
+    pub fn offer_strongest(&mut self, lemmas: Vec<Lemma>) -> Vec<Rejection<'a>> {
+        let (reserve, strongest) = self.split_off_dominated(lemmas);
+        let mut rejections = self.offer(strongest, false);
+        let needed = reserve.chunk_by(same_case).flat_map(|case| {
+            let facts = case.iter().map(|lemma| lemma.fact.clone()).collect_vec();
+            let known = self.proved_in(&case[0]);
+            // The reserves must not stand in for each other, since none is proved.
+            let implied = dominated_by(&known, &facts);
+            case.iter().zip(implied).filter(|(_, implied)| !implied).map(|(lemma, _)| lemma.clone())
+        });
+        let needed = needed.collect_vec();
+        if !needed.is_empty() {
+            let again =
+                rejections.iter().filter(|own| is_doubtful(own)).map(|own| own.lemma.clone());
+            let all = again
+                .chain(needed)
+                .sorted_by(|a, b| (a.predicate, &a.when).cmp(&(b.predicate, &b.when)));
+            let later = self.offer(all.collect(), false);
+            let proved: FxHashSet<_> = self.proof.lemmas().iter().collect();
+            rejections.retain(|own| !proved.contains(&own.lemma));
+            rejections.extend(later);
+        }
+        rejections
+    }
+
+    fn split_off_dominated(&self, lemmas: Vec<Lemma>) -> (Vec<Lemma>, Vec<Lemma>) {
+        let flags = lemmas.chunk_by(same_case).flat_map(|case| {
+            dominated(
+                &self.proved_in(&case[0]),
+                &case.iter().map(|lemma| lemma.fact.clone()).collect_vec(),
+            )
+        });
+        flags
+            .collect_vec()
+            .into_iter()
+            .zip(lemmas)
+            .partition_map(|(flag, lemma)| if flag { Left(lemma) } else { Right(lemma) })
+    }
+
+    /// The facts that are proved in the case that `like` is about.
+    fn proved_in(&self, like: &Lemma) -> Vec<Formula> {
+        let own = self.proof.lemmas().iter().filter(|own| own.predicate == like.predicate);
+        own.filter(|own| own.when.is_empty() || own.when == like.when)
+            .map(|own| own.fact.clone())
+            .collect()
+    }
+
+    /// Guesses at every cut and proves what it can, in up to `rounds` more attempts.
+    pub fn attempt(&mut self, rounds: usize) {
+        let rejections =
+            self.attempt_cases(&self.cuts().map(|cut| (cut, Vec::new())).collect_vec(), rounds);
+        self.doubtful =
+            rejections.into_iter().filter(is_doubtful).map(|own| own.lemma).unique().collect();
+    }
+
+    /// Guesses at the cuts of `plan`, in the cases that their conditions make, and proves what it can.
+    /// Gives what the first attempt did not prove.
     ///
     /// Where a step leads from a state that fits all the guesses to one that breaks an equation,
     /// no inductive invariant of this shape can exclude the latter. It then counts as a sample for
     /// up to `rounds` more attempts (Reps, Sagiv and Yorsh's abstraction from below).
-    pub fn attempt(&mut self, splitters: &[Vec<Formula>], rounds: usize) {
-        let mut states = self.states().to_vec();
-        let hints = hints::hints(self.system, &self.steps, &states);
-        let mut guessed: Vec<Option<Vec<Lemma>>> = vec![None; states.len()];
-        for round in 0..=rounds {
+    pub fn attempt_cases(
+        &mut self,
+        plan: &[(PredicateId, Vec<Formula>)],
+        rounds: usize,
+    ) -> Vec<Rejection<'a>> {
+        let hints = hints::hints(self.system, &self.steps, self.states());
+        let mut imagined: FxHashMap<PredicateId, States> = FxHashMap::default();
+        let mut guessed: Vec<Option<Vec<Lemma>>> = vec![None; hints.len()];
+        let mut first = None;
+        for _ in 0..=rounds {
             self.tell("guessing");
-            for predicate in self.cuts().filter(|_| self.settings.deadline.check().is_ok()) {
-                let own = splitters.get(predicate).map_or(&[][..], Vec::as_slice);
-                let hints = [&hints[predicate][..], own].concat();
+            for &(predicate, ref splitters) in
+                plan.iter().filter(|_| self.settings.deadline.check().is_ok())
+            {
+                let states = imagined.get(&predicate).unwrap_or(&self.states()[predicate]);
+                let hints = [&hints[predicate][..], splitters].concat();
                 let lemmas = |Cell { when, states }: Cell| {
                     let facts = self.guesses(&states, &hints, !when.is_empty()).into_iter();
                     facts.map(move |fact| Lemma { predicate, when: when.clone(), fact })
                 };
                 guessed[predicate].get_or_insert_with(|| {
-                    cells(&states[predicate], own, MAX_CELLS).into_iter().flat_map(lemmas).collect()
+                    cells(states, splitters, MAX_CELLS).into_iter().flat_map(lemmas).collect()
                 });
             }
             let rejections =
-                self.offer(guessed.iter().flatten().flatten().cloned().collect(), false);
+                self.offer_strongest(guessed.iter().flatten().flatten().cloned().collect());
             let unseen =
-                rejections.iter().filter_map(|rejection| unseen_state(rejection, &guessed));
-            let unseen: Vec<_> = unseen.filter(|_| round < rounds).collect();
-            if splitters.is_empty() && round == 0 {
-                let undecided = rejections
-                    .into_iter()
-                    .filter(|own| own.model.is_none() || own.clause.source.is_some());
-                self.doubtful = undecided.map(|rejection| rejection.lemma).collect();
-            }
+                rejections.iter().filter_map(|own| unseen_state(own, &guessed)).collect_vec();
+            first.get_or_insert(rejections);
             if unseen.is_empty() {
                 break;
             }
             for (predicate, row) in unseen {
-                states[predicate].add(row);
+                imagined
+                    .entry(predicate)
+                    .or_insert_with(|| self.states()[predicate].clone())
+                    .add(row);
                 guessed[predicate] = None;
             }
         }
+        first.unwrap_or_default()
     }
 
     /// Offers `more` lemmas together with the doubtful ones, which they may be what was missing for.
@@ -232,6 +296,15 @@ impl<'a> Engine<'a> {
         doubtful.retain(|lemma| rejected.contains(lemma));
         self.doubtful = doubtful;
     }
+}
+
+fn same_case(a: &Lemma, b: &Lemma) -> bool {
+    a.predicate == b.predicate && a.when == b.when
+}
+
+/// Whether a lemma may yet be true: no run from the start is known to break it.
+fn is_doubtful(rejection: &Rejection) -> bool {
+    rejection.model.is_none() || rejection.clause.source.is_some()
 }
 
 /// The state that breaks a rejected equation, if it follows one that fits all that was `guessed`.

@@ -10,7 +10,7 @@ use invaria_trace::Batch;
 use itertools::Itertools;
 
 use crate::engine::Engine;
-use crate::guess::{mined, project};
+use crate::guess::{dominated_by, mined, project};
 use crate::pursuit::{Goal, Pursuit};
 use crate::run::Counterexample;
 use crate::symbolic::Unrolling;
@@ -130,7 +130,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.steer(4000, false);
     let mut open = Vec::new();
     for round in 0..3 {
-        engine.attempt(&[], 0);
+        engine.attempt(0);
         if round == 0 {
             engine.add_linear(20_000);
         }
@@ -170,15 +170,20 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
     for &predicate in engine.task.points.values() {
         let states = &engine.states()[predicate];
         let mut guesses = Vec::from_iter(states.rows.is_empty().then_some(Term::FALSE));
-        for fact in engine.mine(states, false).facts {
-            let forms = present::as_cases(engine, states, fact.formula);
-            if fact.justified {
-                justified.extend(forms.iter().map(|form| Lemma::new(predicate, form.clone())));
-            }
-            guesses.extend(forms.into_iter().filter(|form| {
-                fact.justified || mined::is_plausible(form, engine.explorer.constants())
-            }));
-        }
+        let facts = engine.mine(states, false).facts;
+        let cases = present::as_cases(engine, states, &facts);
+        let (sure, thin): (Vec<_>, Vec<_>) = facts.into_iter().partition(|fact| fact.justified);
+        let sure = cases.into_iter().chain(sure.into_iter().map(|fact| fact.formula)).collect_vec();
+        justified.extend(
+            sure.iter()
+                .filter(|fact| present::is_worth_doubt(fact))
+                .map(|fact| Lemma::new(predicate, fact.clone())),
+        );
+        let thin = thin.into_iter().map(|fact| fact.formula);
+        guesses.extend(
+            sure.into_iter()
+                .chain(thin.filter(|fact| mined::is_plausible(fact, engine.explorer.constants()))),
+        );
         if engine.system.predicates[predicate].cut.is_none() {
             for step in engine.steps.iter().filter(|step| step.target() == Some(predicate)).take(8)
             {
@@ -194,23 +199,28 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
         }
         lemmas.extend(guesses.into_iter().map(|fact| Lemma::new(predicate, fact)));
     }
-    let rejected = engine.offer(lemmas, false);
-    justified.retain(|lemma| {
-        present::is_worth_doubt(&lemma.fact) && rejected.iter().any(|own| own.lemma == *lemma)
-    });
+    engine.offer_strongest(lemmas);
     not_implied(engine, justified)
 }
 
-/// Those `lemmas` that do not plainly follow from what is proved, or from earlier ones.
+/// Those `lemmas` that do not plainly follow from what is proved.
 fn not_implied(engine: &Engine, lemmas: Vec<Lemma>) -> Vec<Lemma> {
     let mut budget = engine.budget(100_000);
     let mut news = Vec::new();
     for own in lemmas.chunk_by(|a, b| a.predicate == b.predicate) {
-        let prover = Prover::new(&engine.proof.facts(own[0].predicate), &mut budget);
+        let (known, facts) = (
+            engine.proof.facts(own[0].predicate),
+            own.iter().map(|lemma| lemma.fact.clone()).collect_vec(),
+        );
+        let own = own
+            .iter()
+            .zip(dominated_by(&known, &facts))
+            .filter(|(lemma, implied)| !implied && !known.contains(&lemma.fact));
+        let prover = Prover::new(&known, &mut budget);
         let is_news = |lemma: &&Lemma| {
             !budget.lend(500, |budget| prover.prove(&lemma.fact, budget).is_proved())
         };
-        news.extend(own.iter().filter(is_news).cloned());
+        news.extend(own.map(|(lemma, _)| lemma).filter(is_news).cloned());
     }
     news
 }

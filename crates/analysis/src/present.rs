@@ -1,16 +1,22 @@
 //! From all that is known of a point to the few facts that a reader wants.
 
-use invaria_logic::{Atoms, Constraint, Formula, Op, Sort, Term, Var, shortlist as independent};
-use invaria_math::{Monomial, Poly, Rat};
-use invaria_mine::{Families, Family};
+use invaria_base::Deadline;
+use invaria_logic::{
+    Atoms, Constraint, Formula, Op, Sign, Sort, Term, Var, shortlist as independent,
+};
+use invaria_math::{Poly, Rat};
+use invaria_mine::{Fact, Families, Family};
 use invaria_program::{PredicateId, Task};
 use itertools::Itertools;
 
 use crate::engine::Engine;
-use crate::guess::mined;
+use crate::guess::{dominated, mined};
 use crate::infer::Evidence;
 use crate::states::States;
 use crate::step::{is_type_limit, literals};
+
+/// The prover's steps for the list of one point.
+const STEPS: u64 = 100_000;
 
 /// The facts of `predicate` that are proved, and the `unproved` ones, without any that the rest imply.
 pub fn shortlist(
@@ -43,7 +49,10 @@ pub fn shortlist(
     };
     let facts = proved.iter().map(rate).chain(unproved);
     let facts = facts.filter(|(fact, _)| {
-        !is_type_limit(fact) && !is_housekeeping(fact) && !matches!(fact.as_app(), Some((Op::Ne, [a, b])) if a.as_number().or(b.as_number()).is_none()) && ignores_addresses(task, fact)
+        !is_type_limit(fact)
+            && !is_housekeeping(fact)
+            && !is_idle(fact)
+            && ignores_addresses(task, fact)
     });
     let facts = facts.map(|(fact, evidence)| (plainer(fact, &proved), evidence));
     let facts = facts
@@ -56,20 +65,35 @@ pub fn shortlist(
         .filter(|var| var.sort.is_number())
         .filter_map(|&var| Some(task.program.variable(var).range.as_ref()?.contains(&var.into())))
         .collect();
-    let mut budget = engine.budget(200_000);
+    // Even a run that was cut short gets a readable list.
+    let steps = if engine.settings.deadline.check().is_ok() { STEPS } else { STEPS / 10 };
+    let mut budget = Deadline::default().budget(steps);
     let mut kept: Vec<(Formula, Evidence)> = Vec::new();
-    // No fact gives way to a less certain one, or to one that other tools cannot read.
-    let tier =
-        |(fact, evidence): &&(Formula, Evidence)| (*evidence != Evidence::Proved, is_exotic(fact));
-    for (_, own) in &facts.iter().sorted_by_key(tier).chunk_by(tier) {
-        let own = own.collect_vec();
-        let context = [types.clone(), kept.iter().map(|(fact, _)| fact.clone()).collect()].concat();
-        let formulas = own.iter().map(|(fact, _)| fact.clone()).collect_vec();
+    for (_, own) in &facts.iter().sorted_by_cached_key(|own| tier(own)).chunk_by(|own| tier(own)) {
+        let context = types.iter().chain(kept.iter().map(|(fact, _)| fact)).cloned().collect_vec();
+        let mut own = own.collect_vec();
+        let formulas =
+            |own: &[&(Formula, Evidence)]| own.iter().map(|(fact, _)| fact.clone()).collect_vec();
+        let mut redundant = dominated(&context, &formulas(&own)).into_iter();
+        own.retain(|_| redundant.next() == Some(false));
         kept.extend(
-            independent(&context, &formulas, &mut budget).into_iter().map(|at| own[at].clone()),
+            independent(&context, &formulas(&own), &mut budget)
+                .into_iter()
+                .map(|at| own[at].clone()),
         );
     }
     kept
+}
+
+/// A fact gives way only to those of its own tier or an earlier one: never to a less certain fact,
+/// a harder one, or one that other tools cannot read.
+fn tier((fact, evidence): &(Formula, Evidence)) -> (bool, bool, u8) {
+    let hardness = match complexity(fact) {
+        (0..=3, ..) | (4, 1, ..) => 0,
+        (4, ..) => 2,
+        _ => 1,
+    };
+    (*evidence != Evidence::Proved, is_exotic(fact), hardness)
 }
 
 /// Whether `fact` is worth stating without a proof. Samples obey many odd inequalities by accident.
@@ -81,6 +105,11 @@ pub fn is_worth_doubt(fact: &Formula) -> bool {
         Some((Op::Eq, [Term::App(Op::Rem | Op::Mod, parts), _])) => parts[1].as_int().is_some(),
         _ => true,
     }
+}
+
+/// That two variables differ is seldom of interest.
+fn is_idle(fact: &Formula) -> bool {
+    matches!(fact, Term::App(Op::Ne, _)) && fact.occurrences().count() > 1
 }
 
 fn is_exotic(fact: &Formula) -> bool {
@@ -155,50 +184,50 @@ fn ignores_addresses(task: &Task, fact: &Formula) -> bool {
     })
 }
 
-/// The clearest forms of `fact`. A product that is 0 is its cases, and where these give one variable
-/// the greatest or least of some values, as they do a step counter, that.
-pub fn as_cases(engine: &Engine, states: &States, fact: Formula) -> Vec<Formula> {
+/// Clearer forms of the equations among `facts` that are products: their cases, and where these give
+/// one variable the greatest or least of some values, as they do a step counter, that.
+pub fn as_cases(engine: &Engine, states: &States, facts: &[Fact]) -> Vec<Formula> {
     let mut atoms: Atoms = states.parameters.iter().map(|&var| var.into()).collect();
-    let is_curved =
-        |own: &Constraint| own.poly.degree() > 1 && own.poly.lone_variables().next().is_none();
-    if !matches!(fact, Term::App(Op::Eq, _))
-        || !atoms.constraint(&fact).is_some_and(|own| is_curved(&own))
-    {
-        return vec![fact];
+    let equations = facts
+        .iter()
+        .filter_map(|fact| atoms.constraint(&fact.formula))
+        .filter(|own| own.sign == Sign::Zero);
+    if !equations.collect_vec().iter().any(|own| own.poly.lone_variables().next().is_none()) {
+        return Vec::new();
     }
-    let variables = Vec::from_iter(fact.variables());
-    let families = Families::only([Family::Equality]);
-    let settings = invaria_mine::Settings { families, confidence: 0.5, ..Default::default() };
-    let found = mined::mine(
-        engine.task,
-        &states.restricted(&variables),
-        &settings,
-        engine.settings.deadline,
-    );
-    let Some(cases) = found
-        .facts
-        .into_iter()
-        .map(|own| own.formula)
-        .find(|own| own.operands_of(Op::Or).len() > 1)
-    else {
-        return vec![fact];
+    let settings = invaria_mine::Settings {
+        families: Families::only([Family::Equality]),
+        degree: engine.settings.mining.degree,
+        ..Default::default()
     };
-    let factors: Vec<_> =
-        cases.operands_of(Op::Or).iter().filter_map(|case| atoms.constraint(case)).collect();
-    let solved = states.parameters.iter().enumerate().rev().find_map(|(x, &var)| {
-        let root = |poly: &Poly| {
-            let rest = Poly::variable(x as u32)
-                - poly.scaled(&poly.coefficient(&Monomial::variable(x as u32)));
-            rest.variables().all(|y| y != x as u32).then(|| atoms.term(&rest))
+    let found =
+        mined::mine(engine.task, states, &settings, engine.settings.deadline).facts.into_iter();
+    let disjunctions = found.map(|own| own.formula).filter(|own| own.operands_of(Op::Or).len() > 1);
+    disjunctions
+        .flat_map(|cases| solved(&cases, states, &mut atoms).unwrap_or_else(|| vec![cases]))
+        .collect()
+}
+
+/// The equations of `cases`, all solved for one variable.
+fn solved(cases: &Formula, states: &States, atoms: &mut Atoms) -> Option<Vec<Formula>> {
+    let factors: Vec<_> = cases
+        .operands_of(Op::Or)
+        .iter()
+        .map(|case| atoms.constraint(case))
+        .collect::<Option<_>>()?;
+    let (subject, roots) = states.parameters.iter().enumerate().rev().find_map(|(x, &var)| {
+        let root = |Constraint { poly, .. }: &Constraint| {
+            let (x, sign) =
+                poly.lone_variables().find(|(y, own)| *y == x as u32 && own.abs().is_one())?;
+            Some(atoms.term(&(Poly::variable(x) - poly.scaled(sign))))
         };
-        let roots: Vec<_> = factors.iter().map(|own| root(&own.poly)).collect::<Option<_>>()?;
+        let roots: Vec<_> = factors.iter().map(root).collect::<Option<_>>()?;
         Some((
             Term::from(var),
             roots.into_iter().sorted_by_key(|root| root.occurrences().count()).collect_vec(),
         ))
-    });
-    let Some((subject, roots)) = solved else { return vec![cases, fact] };
-    let extreme = [Op::Max, Op::Min].map(|op| subject.with(Op::Eq, Term::app(op, roots.clone())));
+    })?;
+    let extremes = [Op::Max, Op::Min].map(|op| subject.with(Op::Eq, Term::app(op, roots.clone())));
     let cases = Term::any(roots.iter().map(|root| subject.with(Op::Eq, root)));
-    extreme.into_iter().filter(|own| states.satisfy(own)).chain([cases, fact]).collect()
+    Some(extremes.into_iter().filter(|own| states.satisfy(own)).chain([cases]).collect())
 }

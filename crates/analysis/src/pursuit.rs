@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use invaria_logic::Formula;
-use invaria_program::CheckId;
+use invaria_program::horn::{Clause, Head};
+use invaria_program::{CheckId, PredicateId};
 use invaria_proof::{Effort, Lemma};
+use itertools::Itertools;
 
 use crate::engine::{Engine, STEPS_PER_GOAL};
 use crate::guess::blocking::blocking;
@@ -13,6 +15,9 @@ use crate::guess::spacer;
 
 /// How many conditions are tried as the only split.
 const SINGLE_SPLITS: usize = 5;
+
+/// The most cuts that are split into cases at once.
+const MAX_SPLIT_CUTS: usize = 8;
 
 /// Something to prove.
 #[derive(Clone, Debug, PartialEq)]
@@ -105,18 +110,16 @@ impl Pursuit {
         if self.open.is_empty() {
             return;
         }
-        let per_cut = |of: &dyn Fn(usize) -> Vec<Formula>| -> Vec<Vec<Formula>> {
-            let predicates = engine.system.predicates.iter().enumerate();
-            predicates
-                .map(|(id, own)| if own.cut.is_some() { of(id) } else { Vec::new() })
-                .collect()
+        let near = self.nearby_cuts(engine);
+        let plan = |of: &dyn Fn(PredicateId) -> Vec<Formula>| {
+            near.iter().map(|&cut| (cut, of(cut))).collect_vec()
         };
-        let likely = per_cut(&|id| splitters(id, &engine.steps, &engine.states()[id]));
-        let parity = per_cut(&|id| parities(&engine.states()[id]));
-        let only = |all: &[Vec<Formula>], nth| {
-            all.iter().map(|own| own.iter().skip(nth).take(1).cloned().collect()).collect()
+        let likely = plan(&|cut| splitters(cut, &engine.steps, &engine.states()[cut]));
+        let parity = plan(&|cut| parities(&engine.states()[cut]));
+        let only = |all: &[(PredicateId, Vec<Formula>)], nth| {
+            all.iter().map(|(cut, own)| (*cut, Vec::from_iter(own.get(nth).cloned()))).collect_vec()
         };
-        let mut plans: Vec<Vec<Vec<Formula>>> = vec![only(&likely, 0), likely.clone()];
+        let mut plans = vec![only(&likely, 0), likely.clone()];
         if thorough {
             plans.extend(
                 (1..SINGLE_SPLITS)
@@ -124,10 +127,39 @@ impl Pursuit {
                     .chain((0..3).map(|nth| only(&parity, nth))),
             );
         }
-        plans.dedup();
-        for plan in plans.iter().filter(|plan| plan.iter().any(|own| !own.is_empty())) {
-            self.try_out(engine, |engine| engine.attempt(plan, 2));
+        for plan in plans.iter().dedup().filter(|plan| plan.iter().any(|(_, own)| !own.is_empty()))
+        {
+            self.try_out(engine, |engine| drop(engine.attempt_cases(plan, 2)));
         }
+    }
+
+    /// The cuts that lead to the open goals, nearest first, as far as it pays to split them.
+    fn nearby_cuts(&self, engine: &Engine) -> Vec<PredicateId> {
+        let is_goal = |head: &Head| {
+            self.open.iter().any(|goal| match (goal, head) {
+                (Goal::Check(wanted), Head::Passes(check, _)) => wanted == check,
+                (Goal::Fact(lemma), Head::Holds(head)) => lemma.predicate == head.predicate,
+                _ => false,
+            })
+        };
+        let before = |wanted: &dyn Fn(&Clause) -> bool| {
+            let clauses = engine.system.clauses.iter().filter(|clause| wanted(clause));
+            clauses
+                .flat_map(|clause| {
+                    clause.calls.iter().map(|call| call.predicate).chain(clause.source)
+                })
+                .collect_vec()
+        };
+        let mut near = before(&|clause| is_goal(&clause.head)).into_iter().unique().collect_vec();
+        for at in 0..MAX_SPLIT_CUTS {
+            let Some(&cut) = near.get(at) else { break };
+            near = near
+                .into_iter()
+                .chain(before(&|clause| clause.target() == Some(cut)))
+                .unique()
+                .collect();
+        }
+        near.into_iter().take(MAX_SPLIT_CUTS).sorted().collect()
     }
 
     /// Asks Z3's Horn engine for lemmas.

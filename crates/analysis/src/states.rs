@@ -54,16 +54,6 @@ impl States {
         States { rows: rows.into_iter().cloned().collect(), ..States::new(&self.parameters) }
     }
 
-    /// These states without the other variables.
-    pub fn restricted(&self, variables: &[Var]) -> States {
-        let mut states = States::new(variables);
-        for row in &self.rows {
-            states
-                .add(variables.iter().filter_map(|&var| self.evaluate(&var.into(), row)).collect());
-        }
-        states
-    }
-
     /// The values of `columns` in at most `most` rows, spread evenly.
     pub fn batch(&self, columns: &[Term], most: usize) -> Batch {
         let mut batch = Batch::new(columns.len());

@@ -199,6 +199,8 @@ impl<'s> Unrolling<'s> {
             .collect();
         let turns = is_leap.then(|| renamed(&TURNS));
 
+        // A deeper state costs more to copy. The next call of `next` notices if the budget is spent.
+        let _ = budget.spend(2 * u64::from(depth) + tests.len() as u64);
         let mut prover =
             before.as_ref().map_or_else(|| Prover::new([], budget), |state| state.prover.clone());
         budget.lend(STEPS_PER_QUESTION, |budget| prover.assume(&tests, budget));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use invaria_base::Stop;
-use invaria_logic::{Formula, Term};
+use invaria_logic::{Formula, Term, shortlist};
 use invaria_program::horn::System;
 use invaria_program::{CheckId, CheckKind, Command, Entry, PointId, PointKind, Program, Task};
 use invaria_proof::Lemma;
@@ -69,22 +69,23 @@ pub fn verify(
     let verdicts =
         checks.into_iter().map(|check| (check, verdict(check, &pursuit, &engine))).collect();
     let is_location = |point: PointId| program.points[point].kind == PointKind::Location;
-    let unreached = task.points.iter().filter(|&(&point, &id)| is_location(point) && system.predicates[id].cut.is_none());
+    let unreached = task
+        .points
+        .iter()
+        .filter(|&(&point, &id)| is_location(point) && system.predicates[id].cut.is_none());
     engine.offer(unreached.map(|(_, &id)| Lemma::new(id, Term::FALSE)).collect(), false);
-    let is_head = |point: PointId| engine.cuts().any(|cut| system.predicates[cut].point == Some(point));
+    let is_head =
+        |point: PointId| engine.cuts().any(|cut| system.predicates[cut].point == Some(point));
     let heads = task.points.keys().filter(|&&point| is_head(point) || is_location(point));
     let points = heads.map(|&point| {
         let own = findings(&engine, point, Vec::new());
         let is_exact = |fact: &&Formula| {
             fact.occurrences().all(|var| program.variable(var).faithful.is_none())
         };
+        let facts = own.proof.iter().filter(is_exact).cloned().collect_vec();
+        let kept = shortlist(&[], &facts, &mut engine.budget(20_000));
         Findings {
-            facts: own
-                .proof
-                .iter()
-                .filter(is_exact)
-                .map(|fact| (fact.clone(), Evidence::Proved))
-                .collect(),
+            facts: kept.into_iter().map(|at| (facts[at].clone(), Evidence::Proved)).collect(),
             ..own
         }
     });
@@ -106,7 +107,7 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
     pursuit.then(engine, |engine| engine.sample(80, false));
     pursuit.then(engine, |engine| {
         engine.steer(3000, false);
-        engine.attempt(&[], 0);
+        engine.attempt(0);
     });
     pursuit.then(engine, |engine| engine.add_linear(50_000));
     pursuit.then(engine, |engine| {
@@ -126,7 +127,7 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
     pursuit.by_blocking(engine);
     pursuit.then(engine, |engine| {
         engine.sample(300, false);
-        engine.attempt(&[], 3);
+        engine.attempt(3);
     });
     pursuit.by_cases(engine, true);
     pursuit.by_solver(engine);

@@ -46,7 +46,8 @@ fn files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let mut found = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut found =
+        path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     found.retain(|own| own.is_file());
     found.sort();
     Ok(found)
@@ -66,10 +67,17 @@ fn print_row(name: &str, costs: &[Cost]) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let cli = Cli::parse();
-    let invaria = cli.invaria.map_or_else(|| std::env::current_exe().map(|own| own.with_file_name("invaria")), Ok)?;
+    let invaria = cli
+        .invaria
+        .map_or_else(|| std::env::current_exe().map(|own| own.with_file_name("invaria")), Ok)?;
     let arguments = shlex::split(&cli.arguments).ok_or("--arguments: a quote is not closed")?;
-    let mut tools = vec![("invaria".to_owned(), [vec![invaria.display().to_string()], arguments].concat())];
-    tools.extend(cli.peer.into_iter().map(|(name, command)| (name, ["sh", "-c", &command, "sh"].map(String::from).into())));
+    let mut tools =
+        vec![("invaria".to_owned(), [vec![invaria.display().to_string()], arguments].concat())];
+    tools.extend(
+        cli.peer
+            .into_iter()
+            .map(|(name, command)| (name, ["sh", "-c", &command, "sh"].map(String::from).into())),
+    );
 
     print!("{:32}", "CPU seconds");
     for (at, (name, _)) in tools.iter().enumerate() {
@@ -77,11 +85,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     println!();
     let mut table = Vec::new();
-    for input in cli.inputs.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?.concat() {
+    for input in cli.inputs.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?.concat()
+    {
         let mut row = Vec::new();
         for (name, command) in &tools {
-            let runs = (0..cli.runs).map(|_| measure(command, &input, cli.limit).map_err(|error| format!("{name}: {error}")));
-            row.extend(runs.collect::<Result<Vec<_>, _>>()?.into_iter().min_by(|a, b| a.cpu.total_cmp(&b.cpu)));
+            let runs = (0..cli.runs).map(|_| {
+                measure(command, &input, cli.limit).map_err(|error| format!("{name}: {error}"))
+            });
+            row.extend(
+                runs.collect::<Result<Vec<_>, _>>()?
+                    .into_iter()
+                    .min_by(|a, b| a.cpu.total_cmp(&b.cpu)),
+            );
         }
         print_row(&input.file_name().unwrap_or_default().to_string_lossy(), &row);
         table.push(row);
@@ -94,9 +109,18 @@ fn main() -> Result<(), Box<dyn Error>> {
             values
         };
         let peak = |tool| column(tool, |cost| cost.megabytes).pop().unwrap_or_default();
-        (0..tools.len()).map(|tool| Cost { cpu: of(&column(tool, |cost| cost.cpu)), megabytes: peak(tool), code: None }).collect()
+        (0..tools.len())
+            .map(|tool| Cost {
+                cpu: of(&column(tool, |cost| cost.cpu)),
+                megabytes: peak(tool),
+                code: None,
+            })
+            .collect()
     };
-    print_row("median time, peak memory", &summary(|times| times.get(times.len() / 2).copied().unwrap_or_default()));
+    print_row(
+        "median time, peak memory",
+        &summary(|times| times.get(times.len() / 2).copied().unwrap_or_default()),
+    );
     print_row("total time, peak memory", &summary(|times| times.iter().sum()));
     Ok(())
 }

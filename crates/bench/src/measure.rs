@@ -15,7 +15,12 @@ pub struct Cost {
 /// Runs `command` with `input` as its last argument, for at most `limit` CPU seconds.
 pub fn measure(command: &[String], input: &Path, limit: u64) -> io::Result<Cost> {
     let mut process = Command::new(&command[0]);
-    process.args(&command[1..]).arg(input).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    process
+        .args(&command[1..])
+        .arg(input)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let cap = libc::rlimit { rlim_cur: limit, rlim_max: limit };
     // SAFETY: `setrlimit` may be called between `fork` and `exec`.
     unsafe { process.pre_exec(move || succeeded(libc::setrlimit(libc::RLIMIT_CPU, &cap))) };
@@ -25,7 +30,11 @@ pub fn measure(command: &[String], input: &Path, limit: u64) -> io::Result<Cost>
     let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
     succeeded(unsafe { libc::wait4(child, &mut status, 0, &mut usage) })?;
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    let code = if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) };
+    let code = if libc::WIFEXITED(status) {
+        libc::WEXITSTATUS(status)
+    } else {
+        128 + libc::WTERMSIG(status)
+    };
     // Linux counts the peak in kibibytes.
     let megabytes = usage.ru_maxrss as f64 / 1024.0;
     Ok(Cost { cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime), megabytes, code: Some(code) })

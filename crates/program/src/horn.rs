@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use invaria_logic::{Formula, Op, Scope, Term, Var};
+use invaria_logic::{Atoms, Formula, Op, Scope, Term, Var};
 
 use crate::{
-    CheckId, Command, Edge, Function, Location, Predicate, PredicateId, Range, Site, Task,
+    CheckId, Command, Edge, Function, Location, Predicate, PredicateId, Range, Routine, Site, Task,
 };
 
-/// Where more paths than this meet, they go on as one with a disjunction.
-const MAX_PATHS: usize = 24;
+/// Paths that meet go on as one, with a disjunction, where they would make more clauses than this.
+const MAX_PATHS: usize = 32;
 /// A larger term gets a name, so that a chain of assignments cannot double it again and again.
 const MAX_NODES: usize = 48;
 
@@ -76,8 +76,9 @@ impl System {
     }
 
     fn build(task: &Task, heedless: bool) -> System {
+        let onward = task.routines.iter().map(onward_paths).collect();
         let mut builder =
-            Builder { task, heedless, scope: task.scope.clone(), clauses: Vec::new() };
+            Builder { task, heedless, scope: task.scope.clone(), clauses: Vec::new(), onward };
         builder.explore(None, (0, Function::ENTRY));
         for (id, predicate) in task.predicates.iter().enumerate() {
             predicate.cut.into_iter().for_each(|start| builder.explore(Some(id), start));
@@ -139,6 +140,18 @@ struct Builder<'a> {
     heedless: bool,
     scope: Scope,
     clauses: Vec<Clause>,
+    /// For each routine and location, the number of paths from there to the next cuts.
+    onward: Vec<Vec<usize>>,
+}
+
+fn onward_paths(routine: &Routine) -> Vec<usize> {
+    let mut counts = vec![1usize; routine.graph.locations];
+    for &at in routine.order.iter().rev() {
+        let next = routine.outgoing[at].iter().map(|&edge| routine.graph.edges[edge].to);
+        let each = next.map(|to| if routine.cuts[to].is_some() { 1 } else { counts[to] });
+        counts[at] = each.fold(0, usize::saturating_add).max(1);
+    }
+    counts
 }
 
 impl Builder<'_> {
@@ -152,7 +165,7 @@ impl Builder<'_> {
         let mut waiting = BTreeMap::from([(start, vec![first])]);
         for &at in routine.order.iter().skip_while(|&&at| at != start) {
             let Some(mut paths) = waiting.remove(&at) else { continue };
-            if paths.len() > MAX_PATHS {
+            if paths.len() > 1 && paths.len().saturating_mul(self.onward[index][at]) > MAX_PATHS {
                 paths = vec![self.merge(paths, |var| routine.is_live(var, at))];
             }
             for (nth, &edge) in routine.outgoing[at].iter().enumerate() {
@@ -280,6 +293,7 @@ impl Builder<'_> {
                 merged.store.insert(var, first.value(var));
             } else {
                 let name = Term::from(self.renew(&mut merged, var));
+                merged.assume(hull(&name, paths.iter().map(|path| path.value(var)).collect()));
                 paths
                     .iter_mut()
                     .for_each(|path| path.constraints.push(name.with(Op::Eq, path.value(var))));
@@ -300,6 +314,23 @@ impl Builder<'_> {
         let Path { source, calls, constraints, choices, .. } = path.clone();
         self.clauses.push(Clause { source, calls, constraints, head, choices });
     }
+}
+
+/// Bounds on `name`, which has one of `values`, if these differ by constants. They spare most proofs
+/// the split into cases.
+fn hull(name: &Term, values: Vec<Term>) -> Formula {
+    let mut atoms = Atoms::default();
+    let offset = |value: &Term| {
+        value.sort().is_number().then(|| atoms.poly(&(value.clone() - &values[0])).as_constant())?
+    };
+    let Some(offsets) = values.iter().map(offset).collect::<Option<BTreeSet<_>>>() else {
+        return Term::TRUE;
+    };
+    let ends = [(Op::Ge, offsets.first()), (Op::Le, offsets.last())];
+    Term::all(
+        ends.into_iter()
+            .filter_map(|(op, offset)| Some(name.with(op, values[0].clone() + offset?.clone()))),
+    )
 }
 
 /// The disjunction of conjunctions, as a tree that states each shared beginning once.

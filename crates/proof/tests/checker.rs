@@ -12,11 +12,22 @@ fn program() -> Program {
     let [x, y] = ["x", "y"].map(|name| program.declare(name, Sort::Int, Variable::default()));
     let term = |text| program.scope.parse(text).unwrap();
     let mut graph = Function::new("main");
-    let head = graph.append(Function::ENTRY, Command::Assign(vec![(x, 0.into()), (y, 0.into())]), 1);
+    let head =
+        graph.append(Function::ENTRY, Command::Assign(vec![(x, 0.into()), (y, 0.into())]), 1);
     let body = graph.append(head, Command::Check(0, term("y <= x")), 2);
-    graph.connect(body, head, Command::Assign(vec![(x, term("x + 1")), (y, term("x >= 5 ? y + 1 : y"))]), 3);
+    graph.connect(
+        body,
+        head,
+        Command::Assign(vec![(x, term("x + 1")), (y, term("x >= 5 ? y + 1 : y"))]),
+        3,
+    );
     program.functions.push(graph);
-    program.checks.push(Check { kind: CheckKind::Assert, function: 0, position: Position::line("a.c", 2), text: String::new() });
+    program.checks.push(Check {
+        kind: CheckKind::Assert,
+        function: 0,
+        position: Position::line("a.c", 2),
+        text: String::new(),
+    });
     program.entries.push(Entry { start: 0, function: 0, alone: false });
     program
 }
@@ -26,13 +37,18 @@ fn kept(candidates: &[&str], steps: u64) -> (Vec<String>, bool) {
     let program = program();
     let system = System::new(&Task::new(&program, &program.entries[0], &[CheckKind::Assert]));
     let lemmas = candidates.iter().map(|text| {
-        let mut parts: Vec<_> = text.split(':').map(|part| program.scope.parse(part).unwrap()).collect();
+        let mut parts: Vec<_> =
+            text.split(':').map(|part| program.scope.parse(part).unwrap()).collect();
         Lemma { predicate: 0, fact: parts.pop().unwrap(), when: parts }
     });
-    let effort = &mut Effort { budget: &mut Budget::unlimited(), steps_per_goal: steps, solver: None };
+    let effort =
+        &mut Effort { budget: &mut Budget::unlimited(), steps_per_goal: steps, solver: None };
     let mut proof = Proof::new(&system);
     proof.extend(lemmas, effort);
-    (proof.facts(0).iter().map(|fact| program.scope.text(fact)).collect(), proof.passes(0, effort).is_ok())
+    (
+        proof.facts(0).iter().map(|fact| program.scope.text(fact)).collect(),
+        proof.passes(0, effort).is_ok(),
+    )
 }
 
 #[test]

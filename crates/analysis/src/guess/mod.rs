@@ -3,9 +3,11 @@
 pub mod arrays;
 pub mod blocking;
 pub mod cases;
+mod dominance;
 pub mod hints;
 pub mod mined;
 mod project;
 pub mod spacer;
 
+pub use dominance::{dominated, dominated_by};
 pub use project::project;

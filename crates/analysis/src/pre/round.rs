@@ -189,7 +189,7 @@ fn explore(engine: &mut Engine) -> bool {
             return true;
         }
     } else {
-        engine.attempt(&[], 1);
+        engine.attempt(1);
         engine.add_linear(50_000);
     }
     // A recursive function mostly has one summary for its base case and one for the rest.
@@ -199,9 +199,9 @@ fn explore(engine: &mut Engine) -> bool {
         }
         _ => Vec::new(),
     };
-    let plan = engine.system.predicates.iter().enumerate().map(first).collect_vec();
+    let plan: Vec<Vec<_>> = engine.system.predicates.iter().enumerate().map(first).collect();
     if plan.iter().any(|own| !own.is_empty()) {
-        engine.attempt(&plan, 2);
+        engine.attempt_cases(&engine.cuts().map(|cut| (cut, plan[cut].clone())).collect_vec(), 2);
     }
     false
 }

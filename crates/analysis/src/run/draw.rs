@@ -122,7 +122,7 @@ impl Draw {
             .and_then(|range| Some(range.low.to_i64()?..=range.high.to_i64()?));
         let nudge = Int::new(random.i64(-1..=1));
         let value = match (random.u32(..32), usual, &variable.range) {
-            (1.., Some(usual), _) => random.i64(usual).into(),
+            (kind, Some(usual), _) if kind > 0 || !self.bold => random.i64(usual).into(),
             (0..3, ..) => &self.constants[random.usize(..self.constants.len())] + nudge,
             (3..5, ..) => &self.last + nudge,
             (5, _, Some(range)) if self.bold => {

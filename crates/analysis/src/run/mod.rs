@@ -23,7 +23,7 @@ use draw::Draw;
 pub use script::{Choices, Counterexample, Input, Script};
 
 /// The most rows that are kept of one predicate.
-const MAX_ROWS: usize = 4000;
+const MAX_ROWS: usize = 2000;
 /// A run's first visits to a predicate are all sampled; later ones ever more seldom.
 const EARLY_VISITS: u32 = 6;
 /// A run tries to leap after this many visits to a loop's head.

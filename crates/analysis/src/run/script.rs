@@ -1,8 +1,10 @@
 //! The choices that make up a run, and their replay.
 
+use std::collections::BTreeMap;
+
 use invaria_base::Budget;
-use invaria_logic::{Formula, Value, Var};
-use invaria_program::{CheckId, Command, End, Environment, Machine, Site, Task};
+use invaria_logic::{Array, Formula, Op, Term, Value, Var};
+use invaria_program::{CheckId, Command, End, Environment, Location, Machine, Routine, Site, Task};
 
 /// The most edges that a replay takes.
 const MAX_STEPS: u64 = 60_000_000;
@@ -67,6 +69,7 @@ impl Script {
             task,
             choices: &Vec::new(),
             inputs: Vec::new(),
+            cells: BTreeMap::new(),
             path: Vec::new(),
             complete: true,
         };
@@ -89,7 +92,7 @@ impl Script {
                 let mut path = replay.path.split_off(replay.path.len().saturating_sub(PATH_LINES));
                 path.push(task.program.checks[check].position.line as u32);
                 path.dedup();
-                return Some(Counterexample { check, inputs: replay.inputs, path });
+                return Some(Counterexample { check, inputs: replay.into_inputs(), path });
             } else if end.is_some() || budget.spend(1).is_err() {
                 break;
             }
@@ -102,9 +105,41 @@ struct Replay<'a> {
     task: &'a Task<'a>,
     choices: &'a Choices,
     inputs: Vec<Input>,
+    /// For each array that is an input, its place among the inputs and the cells that were read.
+    cells: BTreeMap<Var, (usize, Array)>,
     path: Vec<u32>,
     /// Whether the script had every value that was asked for, within its range.
     complete: bool,
+}
+
+impl Replay<'_> {
+    /// Notes the cells of input arrays that the edges from `location` read.
+    fn note_reads(&mut self, routine: &Routine, location: Location, machine: &Machine) {
+        let terms = routine.outgoing[location]
+            .iter()
+            .flat_map(|&edge| routine.graph.edges[edge].command.terms());
+        for read in terms.flat_map(Term::subterms) {
+            if let Some((Op::Select, [Term::Var(array), index])) = read.as_app()
+                && let Some((place, cells)) = self.cells.get_mut(array)
+                && let Value::Array(whole) = &self.inputs[*place].value
+                && let Some(Value::Int(index)) = index
+                    .evaluate(&|var| var.bound_depth().is_none().then(|| machine.value(var))?)
+            {
+                cells.set(index.clone(), whole.get(&index).clone());
+            }
+        }
+    }
+
+    /// The inputs, with each array cut down to the cells that were read.
+    fn into_inputs(mut self) -> Vec<Input> {
+        for (place, cells) in self.cells.into_values() {
+            self.inputs[place].value = Value::Array(cells.into());
+        }
+        self.inputs.retain(
+            |input| !matches!(&input.value, Value::Array(cells) if cells.written().is_empty()),
+        );
+        self.inputs
+    }
 }
 
 impl Environment for Replay<'_> {
@@ -145,7 +180,15 @@ impl Environment for Replay<'_> {
         let input = |(var, name): (Var, &str)| {
             Some(Input { name: name.into(), var, value: machine.value(var)?, line: edge.line })
         };
-        self.inputs.extend(read.into_iter().filter_map(input));
+        for input in read.into_iter().filter_map(input) {
+            if input.var.sort.element().is_some() {
+                self.cells.insert(input.var, (self.inputs.len(), Array::repeating(vec![0.into()])));
+            }
+            self.inputs.push(input);
+        }
+        if !self.cells.is_empty() {
+            self.note_reads(routine, edge.to, machine);
+        }
         if edge.line > 0 && self.path.last() != Some(&edge.line) {
             self.path.push(edge.line);
             if self.path.len() > 16 * PATH_LINES {

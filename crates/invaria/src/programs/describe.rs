@@ -61,6 +61,7 @@ impl<'a> Describer<'a> {
             samples: findings.samples.rows as u64,
             invariants,
             proof: findings.proof.iter().map(|fact| scope.text(fact)).collect(),
+            definition: definition(scope, &self.program.points[findings.point], &findings.proof),
             ..self.bare_point(findings.point)
         }
     }
@@ -79,9 +80,7 @@ impl<'a> Describer<'a> {
                 .iter()
                 .map(|&var| Variable::new(scope.name(var), var.sort))
                 .collect(),
-            definition: (point.kind == PointKind::Location)
-                .then(|| definition(scope, point, &findings.proof))
-                .flatten(),
+
             ..Point::default()
         }
     }
@@ -148,6 +147,7 @@ impl<'a> Describer<'a> {
 
 /// The `define-fun` that gives a predicate the meaning `facts`.
 fn definition(scope: &Scope, point: &invaria_program::Point, facts: &[Formula]) -> Option<String> {
+    (point.kind == PointKind::Location).then_some(())?;
     let symbol = |term: &Term| {
         Smt::quote(scope.name(term.as_var().filter(|var| var.bound_depth().is_none())?))
     };

@@ -54,10 +54,12 @@ pub(crate) fn read_with(
             Ok((program, Some(problem)))
         }
         (InputKind::Banal, [path]) => {
- let (name, text) = read_text(path)?;
- Ok((invaria_front::banal::read(&name, &text, &(&options.c).into(), every_line)?, None))
-}
-(kind @ (InputKind::Horn | InputKind::Banal), _) => Err(Diagnostic::new(format!("{kind} input comes in one file"))),
+            let (name, text) = read_text(path)?;
+            Ok((invaria_front::banal::read(&name, &text, &(&options.c).into(), every_line)?, None))
+        }
+        (kind @ (InputKind::Horn | InputKind::Banal), _) => {
+            Err(Diagnostic::new(format!("{kind} input comes in one file")))
+        }
         (kind, _) => Err(Diagnostic::new(format!("{kind} input is not a program"))),
     }
 }
@@ -93,6 +95,12 @@ pub fn infer(program: &Program, options: &Options) -> Result<Report, Diagnostic>
         result.failures.iter().for_each(|failure| describer.note(failure));
     }
     let mut report = describer.finish();
+    let scopes: Vec<_> = results
+        .iter()
+        .flat_map(|result| &result.points)
+        .map(|own| trace_point(program, own).scope)
+        .collect();
+    report.warnings.extend(options.mining.unused(scopes.iter()));
     if !check {
         report.assumptions.clear();
     }

@@ -71,7 +71,7 @@ pub fn pre(
     options: &Options,
 ) -> Result<Report, Diagnostic> {
     let is_banal = InputKind::of_all(inputs, options.input)? == InputKind::Banal;
-    let program = &super::read_with(inputs, options, true)?;
+    let (program, _) = &super::read_with(inputs, options, true)?;
     let results = each_entry(program, options, |entry, settings| {
         let found = analysis::precondition(program, entry, &checks.check, asked.passes(), settings);
         let listed = (is_banal || asked.listing)

@@ -8,12 +8,12 @@ mod exports;
 mod guard;
 mod mining;
 mod pre;
+mod programs;
 mod random_c;
 mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod record_native;
 mod tables;
-mod programs;
 mod usage;
 mod verify;
 mod workspace;

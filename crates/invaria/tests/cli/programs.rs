@@ -13,7 +13,9 @@ fn facts(source: &str, options: &str, point: &str) -> Vec<String> {
     let report: Value = serde_json::from_str(&outcome.out).unwrap();
     let points = report["points"].as_array().unwrap();
     let found = points.iter().find(|own| own["name"].as_str().unwrap().contains(point)).unwrap();
-    let line = |fact: &Value| format!("{} {}", fact["status"].as_str().unwrap(), fact["text"].as_str().unwrap());
+    let line = |fact: &Value| {
+        format!("{} {}", fact["status"].as_str().unwrap(), fact["text"].as_str().unwrap())
+    };
     found["invariants"].as_array().unwrap().iter().map(line).collect()
 }
 
@@ -27,7 +29,10 @@ const ALONE: &str = "--solver none";
 
 #[test]
 fn proves_a_short_list_without_a_solver() {
-    assert_eq!(facts(DIVISION, ALONE, "loop"), ["proved x == y*q + r", "proved y >= 1", "proved q >= 0", "proved r >= 0"]);
+    assert_eq!(
+        facts(DIVISION, ALONE, "loop"),
+        ["proved x == y*q + r", "proved y >= 1", "proved q >= 0", "proved r >= 0"]
+    );
 }
 
 #[test]
@@ -75,9 +80,13 @@ fn summarises_recursion() {
 
 #[test]
 fn a_rare_branch_is_not_overlooked() {
-    let source = "void f(int n) { int i = 0, x = 0; while (i < n) { i++; x += i == 54321 ? 2 : 1; } }";
+    let source =
+        "void f(int n) { int i = 0, x = 0; while (i < n) { i++; x += i == 54321 ? 2 : 1; } }";
     let found = facts(source, ALONE, "loop");
-    assert!(!found.iter().any(|fact| fact.ends_with(" i == x") || fact.ends_with(" x == i")), "{found:#?}");
+    assert!(
+        !found.iter().any(|fact| fact.ends_with(" i == x") || fact.ends_with(" x == i")),
+        "{found:#?}"
+    );
 }
 
 #[test]
@@ -96,7 +105,10 @@ fn proves_facts_about_all_the_elements_of_an_array() {
 fn without_checks_nothing_is_proved_and_the_samples_can_be_saved() {
     let workspace = Workspace::with(&[("a.c", DIVISION)]);
     let outcome = workspace.run("a.c --no-check --save-trace runs.csv");
-    assert!(outcome.out.contains("likely   x == y*q + r") && !outcome.out.contains("proved"), "{outcome:?}");
+    assert!(
+        outcome.out.contains("likely   x == y*q + r") && !outcome.out.contains("proved"),
+        "{outcome:?}"
+    );
     assert!(workspace.run("runs.csv").out.contains("x == y*q + r"));
 }
 
@@ -104,7 +116,10 @@ fn without_checks_nothing_is_proved_and_the_samples_can_be_saved() {
 fn the_same_input_gives_the_same_bytes_on_any_number_of_threads() {
     let source = [DIVISION, include_str!("../../../../examples/cubes.c")].concat();
     let workspace = Workspace::with(&[("a.c", &source)]);
-    assert_eq!(workspace.run("a.c --solver none --jobs 1").out, workspace.run("a.c --solver none --jobs 3").out);
+    assert_eq!(
+        workspace.run("a.c --solver none --jobs 1").out,
+        workspace.run("a.c --solver none --jobs 3").out
+    );
 }
 
 #[test]

@@ -10,7 +10,8 @@ const CUBES: &str = include_str!("../../../../examples/cubes.c");
 
 /// What Z3 answers to `problem`, word by word.
 fn z3(problem: &str) -> Vec<String> {
-    let mut solver = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut solver =
+        Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     solver.stdin.take().unwrap().write_all(problem.as_bytes()).unwrap();
     let answer = solver.wait_with_output().unwrap().stdout;
     String::from_utf8(answer).unwrap().split_whitespace().map(String::from).collect()
@@ -48,7 +49,11 @@ fn finds_a_deep_failure_and_keeps_the_proof_beside_it() {
     let thermostat = include_str!("../../../../examples/thermostat.c");
     let outcome = Workspace::with(&[("a.c", thermostat)]).run("verify a.c --solver none");
     assert_eq!(outcome.code, 1);
-    for line in ["proved   a.c:13  assert: heat <= ticks", "broken   a.c:14  assert: heat == 0", "2 assertions: 1 proved, 1 broken"] {
+    for line in [
+        "proved   a.c:13  assert: heat <= ticks",
+        "broken   a.c:14  assert: heat == 0",
+        "2 assertions: 1 proved, 1 broken",
+    ] {
         assert!(outcome.out.contains(line), "{outcome:?}");
     }
 }
@@ -67,22 +72,30 @@ fn nothing_to_check_is_not_a_success() {
 #[test]
 fn z3_confirms_a_certificate_and_rejects_a_falsified_one() {
     let workspace = Workspace::with(&[("a.c", CUBES)]);
-    assert_eq!(workspace.run("verify a.c --check assert --solver none --certificate proof.smt2").code, 0);
+    assert_eq!(
+        workspace.run("verify a.c --check assert --solver none --certificate proof.smt2").code,
+        0
+    );
     let certificate = std::fs::read_to_string(workspace.path("proof.smt2")).unwrap();
     let answers = z3(&certificate);
     assert!(answers.len() >= 3 && answers.iter().all(|answer| answer == "unsat"), "{answers:?}");
 
-    let falsify = |line: &str| if line.starts_with("(define-fun") { line.replace("(* 4 ", "(* 5 ") } else { line.into() };
+    let falsify = |line: &str| {
+        if line.starts_with("(define-fun") { line.replace("(* 4 ", "(* 5 ") } else { line.into() }
+    };
     let falsified: Vec<String> = certificate.lines().map(falsify).collect();
     assert!(z3(&falsified.join("\n")).contains(&"sat".into()));
 }
 
 #[test]
 fn z3_confirms_a_horn_model_and_rejects_a_falsified_one() {
-    let outcome = Workspace::with(&[("a.smt2", TRANSFER)]).run("verify a.smt2 --format smt2 --solver none");
+    let outcome =
+        Workspace::with(&[("a.smt2", TRANSFER)]).run("verify a.smt2 --format smt2 --solver none");
     let definition = outcome.out.strip_prefix("sat\n(\n").unwrap().strip_suffix(")\n").unwrap();
     let with = |definition: &str| {
-        TRANSFER.replace("(set-logic HORN)", "").replace("(declare-fun heaps (Int Int Int) Bool)", definition)
+        TRANSFER
+            .replace("(set-logic HORN)", "")
+            .replace("(declare-fun heaps (Int Int Int) Bool)", definition)
     };
     assert_eq!(z3(&with(definition)), ["sat"]);
     assert_eq!(z3(&with(&definition.replace("(+ ", "(+ 1 "))), ["unsat"]);
@@ -95,7 +108,10 @@ fn rules_and_queries_answer_the_other_way_round() {
         (query bad)";
     for (limit, answer) in [("6000", "sat"), ("6001", "unsat")] {
         let workspace = Workspace::with(&[("a.smt2", &rules.replace("LIMIT", limit))]);
-        assert_eq!(workspace.run("verify a.smt2 --format smt2 --solver none").out.lines().next(), Some(answer));
+        assert_eq!(
+            workspace.run("verify a.smt2 --format smt2 --solver none").out.lines().next(),
+            Some(answer)
+        );
     }
 }
 
@@ -106,7 +122,8 @@ fn solves_a_sygus_problem_in_its_own_names() {
         (define-fun trans ((n Int) (m Int) (n! Int) (m! Int)) Bool (and (= n! (+ n 1)) (= m! (+ m 2))))
         (define-fun post ((n Int) (m Int)) Bool (=> (= n 7) (= m 14)))
         (inv-constraint keep pre trans post) (check-synth)";
-    let outcome = Workspace::with(&[("a.sl", problem)]).run("verify a.sl --format sygus --solver none");
+    let outcome =
+        Workspace::with(&[("a.sl", problem)]).run("verify a.sl --format sygus --solver none");
     assert_eq!(outcome.out, "(\n  (define-fun keep ((n Int) (m Int)) Bool (= m (* 2 n)))\n)\n");
 }
 
@@ -118,8 +135,12 @@ fn bad_clauses_are_refused_at_their_line() {
         ("(assert (p true))", "`p` is unknown, or does not take these operands"),
         ("(assert (p 1)", "never closed"),
     ] {
-        let workspace = Workspace::with(&[("a.smt2", &format!("(declare-fun p (Int) Bool)\n{clause}\n"))]);
+        let workspace =
+            Workspace::with(&[("a.smt2", &format!("(declare-fun p (Int) Bool)\n{clause}\n"))]);
         let outcome = workspace.run("verify a.smt2");
-        assert!(outcome.code == 2 && outcome.err.contains(message) && outcome.err.contains("a.smt2:2"), "{outcome:?}");
+        assert!(
+            outcome.code == 2 && outcome.err.contains(message) && outcome.err.contains("a.smt2:2"),
+            "{outcome:?}"
+        );
     }
 }

@@ -14,6 +14,8 @@ const MAX_RULES: usize = 24;
 pub struct Equations {
     /// Each variable that was eliminated, with its equation. A later one mentions no earlier variable.
     solved: Vec<(u32, Fact)>,
+    /// For each variable, its place in `solved`.
+    places: Vec<Option<u32>>,
     /// Equations without eliminated variables, each of which rewrites its leading monomial.
     rules: Vec<Fact>,
     /// The rules before this one have had their overlaps resolved.
@@ -28,7 +30,9 @@ impl Equations {
     /// The multiple of an equation that cancels the greatest reducible term of `poly`.
     fn step(&self, poly: &Poly) -> Option<(Rat, Monomial, &Fact)> {
         poly.variable_terms().iter().find_map(|(monomial, coefficient)| {
-            let solved = self.solved.iter().find(|(x, _)| monomial.factors().contains(x));
+            let place =
+                monomial.factors().iter().filter_map(|&x| *self.places.get(x as usize)?).min();
+            let solved = place.map(|at| &self.solved[at as usize]);
             let (lead, equation) = match solved {
                 Some((x, equation)) => (Monomial::variable(*x), equation),
                 None => {
@@ -45,9 +49,7 @@ impl Equations {
     }
 
     fn paid_step(&self, poly: &Poly, budget: &mut Budget) -> Option<(Rat, Monomial, &Fact)> {
-        self.step(poly).filter(|_| {
-            budget.spend(1 + (poly.terms().len() * (8 + self.solved.len()) / 48) as u64).is_ok()
-        })
+        self.step(poly).filter(|_| budget.spend(1 + poly.terms().len() as u64 / 4).is_ok())
     }
 
     pub fn reduces(&self, poly: &Poly) -> bool {
@@ -61,6 +63,9 @@ impl Equations {
 
     /// The normal form of a proposition, as a guide for the search: it is no fact.
     pub fn simplify(&self, prop: &Prop, kernel: &Kernel, budget: &mut Budget) -> Prop {
+        if !prop.mentions(&|constraint| self.reduces(&constraint.poly)) {
+            return prop.clone();
+        }
         prop.map(&mut |constraint| {
             let mut poly = self.reduces(&constraint.poly).then(|| constraint.poly.clone())?;
             while let Some((factor, monomial, equation)) = self.paid_step(&poly, budget) {
@@ -110,6 +115,8 @@ impl Equations {
             return again;
         }
         let (x, _) = self.solved[self.solved.len() - 1];
+        self.places.resize(kernel.encoder().integer.len(), None);
+        self.places[x as usize] = Some(self.solved.len() as u32 - 1);
         again.extend(self.rules.extract_if(.., |rule| rule.poly().variables().any(|y| y == x)));
         self.completed = if again.is_empty() { self.completed } else { 0 };
         again

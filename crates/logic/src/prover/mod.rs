@@ -201,13 +201,17 @@ pub fn implies(hypotheses: &[Formula], goal: &Formula, budget: &mut Budget) -> b
 /// Put the facts that you like best first. What there is no budget to test is kept.
 pub fn shortlist(context: &[Formula], facts: &[Formula], budget: &mut Budget) -> Vec<usize> {
     const STEPS_PER_FACT: u64 = 600;
-    let follows = |prover: &Prover, at: usize, budget: &mut Budget| {
-        budget.lend(STEPS_PER_FACT, |budget| prover.prove(&facts[at], budget).is_proved())
+    // A plain bound is worth stating even where it follows by multiplying the others.
+    let follows = |prover: &Prover, at: usize, by_products: bool, budget: &mut Budget| {
+        let is_bound = matches!(facts[at], Term::App(Op::Le | Op::Lt | Op::Ge | Op::Gt, _));
+        let is_plain = is_bound && (!by_products || facts[at].occurrences().count() == 1);
+        let fuel = if is_plain { Fuel::new(false).linear() } else { Fuel::new(false) };
+        budget.lend(STEPS_PER_FACT, |budget| prover.decide(&facts[at], fuel, budget).is_proved())
     };
     // First keep each fact that is news to the ones before it, and what those amount to.
     let (mut kept, mut prover) = (Vec::new(), Prover::new(context, budget));
     for (at, fact) in facts.iter().enumerate() {
-        if !follows(&prover, at, budget) {
+        if !follows(&prover, at, true, budget) {
             kept.push((at, prover.clone()));
             prover.assume([fact], budget);
         }
@@ -215,7 +219,7 @@ pub fn shortlist(context: &[Formula], facts: &[Formula], budget: &mut Budget) ->
     let mut later: Vec<usize> = Vec::new();
     for (at, mut others) in kept.into_iter().rev() {
         others.assume(later.iter().map(|&other| &facts[other]), budget);
-        if later.is_empty() || !follows(&others, at, budget) {
+        if later.is_empty() || !follows(&others, at, false, budget) {
             later.push(at);
         }
     }

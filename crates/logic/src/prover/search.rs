@@ -27,6 +27,10 @@ pub struct Fuel {
 }
 
 impl Fuel {
+    /// This without the steps that multiply inequalities or try out values.
+    pub fn linear(self) -> Fuel {
+        Fuel { products: 0, cases: 0, trials: 0, ..self }
+    }
     pub fn new(persistent: bool) -> Fuel {
         Fuel {
             depth: 300,

@@ -117,10 +117,13 @@ impl State {
             }
         }
         if rewritten {
-            bounds.extend(self.bounds.drain(..).rev());
+            budget.spend((self.bounds.len() / 8 + self.choices.len()) as u64)?;
             choices.extend(self.choices.drain(..).rev());
-            (self.simplex, self.columns) = Default::default();
-            budget.spend(bounds.len() as u64 / 2)?;
+            if self.bounds.iter().any(|bound| self.equations.reduces(bound.poly())) {
+                bounds.extend(self.bounds.drain(..).rev());
+                (self.simplex, self.columns) = Default::default();
+                budget.spend(bounds.len() as u64 / 2)?;
+            }
         }
         for Choice { fact, shadow } in choices.into_iter().rev() {
             let shadow = self.equations.simplify(&shadow, kernel, budget);
