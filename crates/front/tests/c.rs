@@ -187,6 +187,12 @@ fn headers_macros_and_annotations_are_read() {
 }
 
 #[test]
+fn comments_do_not_disturb_the_preprocessor() {
+    let text = "/* one */ #define F(x) x\nint main(void) { assert(F /* call */ (1)); }";
+    assert_eq!(run(&read(&[("t.c", text)], &Options::default()).unwrap()), "Returned");
+}
+
+#[test]
 fn files_are_linked() {
     let first = "#include \"s.h\"\nstatic int own = 1; int shared = K;\nvoid add(struct s *p) { p->n += own; }";
     let second = "#include \"s.h\"\nstatic int own = 2;\nint main(void) { struct s v = { shared }; add(&v); assert(v.n == 6 && own == 2); }";

@@ -7,6 +7,9 @@ use super::tree::{Body, Expr, ExprKind, ObjectId, RoutineId, Stmt, StmtKind, Tre
 /// Calls are followed this deep.
 const MAX_DEPTH: usize = 6;
 
+/// WP takes `..` of an array, but refuses it of a pointer.
+const ANY_OFFSET: &str = "-(1 << 62) .. 1 << 62";
+
 /// How a variable leads to what is changed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Route {
@@ -72,7 +75,7 @@ impl Effects {
     pub fn spelled(self, tree: &Tree) -> Option<Vec<String>> {
         let spell = |(id, route, path): Written| match (&tree.objects[id].name, route) {
             (name, Route::Itself) => format!("{name}{path}"),
-            (name, Route::Elements) => format!("{name}[..]{path}"),
+            (name, Route::Elements) => format!("{name}[{ANY_OFFSET}]{path}"),
             (name, Route::Pointee) => match path.strip_prefix('.') {
                 Some(field) => format!("{name}->{field}"),
                 None if path.is_empty() => format!("*{name}"),

@@ -116,13 +116,38 @@ fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Di
     {
         return Ok(Source { name, text });
     }
+    // Comments that are kept can get in the way of a directive or a macro, so only annotations call for them.
+    let is_annotated = |text: &str| text.contains("/*@") || text.contains("//@");
+    let run = |keeps_comments| preprocess(path, &text, flags, options, keeps_comments);
+    let plain = (!is_annotated(&text)).then(|| run(false)).transpose()?;
+    let lacks_nothing = |output: &String| {
+        let headers =
+            output.lines().filter_map(|line| line.strip_prefix("# 1 \"")?.strip_suffix("\" 1"));
+        !headers
+            .map(Path::new)
+            .filter(|own| own.is_file())
+            .any(|own| read(own).is_ok_and(|own| is_annotated(&own)))
+    };
+    let text = plain.filter(lacks_nothing).map_or_else(|| run(true), Ok)?;
+    Ok(Source { name, text })
+}
+
+/// What the preprocessor makes of the file `path`, which holds `text`.
+fn preprocess(
+    path: &Path,
+    text: &str,
+    flags: &[String],
+    options: &Options,
+    keeps_comments: bool,
+) -> Result<String, Diagnostic> {
     let cc = options.cc.as_deref().unwrap_or("cc");
     let failed =
         |error: io::Error| Diagnostic::file(path, format!("preprocessing with `{cc}`: {error}"));
     let words = shlex::split(cc).filter(|words| !words.is_empty());
     let words = words.ok_or_else(|| failed(io::Error::other("this is not a command")))?;
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).args(["-E", "-C", "-dD", "-w", "-x", "c"]).args(flags);
+    command.args(&words[1..]).args(["-E", "-dD", "-w", "-x", "c"]).args(flags);
+    command.args(keeps_comments.then_some("-C"));
     command.args(options.includes.iter().flat_map(|folder| ["-I".as_ref(), folder.as_os_str()]));
     command.args(options.defines.iter().map(|define| format!("-D{define}")));
     let _stubs = match options.data_model {
@@ -134,7 +159,11 @@ fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Di
     command.stderr(errors.try_clone().map_err(failed)?).stdout(Stdio::piped()).env("LC_ALL", "C");
     if path.is_file() && path != "-" {
         command
-            .arg(if name.starts_with(['-', '@']) { Path::new(".").join(path) } else { path.into() })
+            .arg(if path.to_string_lossy().starts_with(['-', '@']) {
+                Path::new(".").join(path)
+            } else {
+                path.into()
+            })
             .stdin(Stdio::null());
     } else {
         let mut input = tempfile::tempfile().map_err(failed)?;
@@ -154,7 +183,7 @@ fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Di
         return Err(first_error(&errors)
             .unwrap_or_else(|| failed(io::Error::other(format!("{status}: {}", errors.trim())))));
     }
-    Ok(Source { name, text })
+    Ok(text)
 }
 
 /// Reads `FILE:LINE:COLUMN: error: MESSAGE`.

@@ -93,22 +93,14 @@ impl Speller<'_> {
                 (if op == Op::Eq { "==" } else { "!=" }, if is_c { "0" } else { "\\null" });
             return Some(format!("{} {symbol} {null}", self.name(*pointer)?));
         }
-        // Pointers can only be subtracted, so each is counted from the last.
-        let origin = pointers.last().copied();
-        let relative = whole.substitute(|var| (Some(var) == origin).then(|| Term::int(0)));
-        if let Some(origin) = origin {
-            let (gap, mut atoms) = (a.clone() - b, Atoms::default());
-            let moved = gap.substitute(|var| {
-                pointers.contains(&var).then(|| Term::from(var) + Var::bound(255))
-            });
-            let region = |var: &Var| self.program.variable(*var).region;
-            if is_c
-                || atoms.poly(&gap) != atoms.poly(&moved)
-                || pointers.iter().any(|own| region(own) != region(&origin))
-            {
-                return None;
-            }
-        }
+        let origins = if pointers.is_empty() {
+            Vec::new()
+        } else {
+            self.origins(&(a.clone() - b), &pointers).filter(|_| !is_c)?
+        };
+        let origin =
+            |var: Var| origins.iter().find(|(own, _)| *own == var).map(|(_, origin)| *origin);
+        let relative = whole.substitute(|var| (origin(var) == Some(var)).then(|| Term::int(0)));
         let plain = with_c_operators(&relative)?;
         // WP's provers seldom derive a quotient from the products that define it, which are stated too.
         let divides = |part: &Term| matches!(part.as_app(), Some((Op::Quot | Op::Rem, [_, by])) if by.as_int().is_none());
@@ -119,7 +111,7 @@ impl Speller<'_> {
         let mut scope = Scope::default();
         let mut renamed = Vec::new();
         for var in variables {
-            let name = match origin.filter(|_| var.sort == Sort::Pointer) {
+            let name = match origin(var) {
                 Some(origin) => format!("({} - {})", self.name(var)?, self.name(origin)?),
                 None => format!("{cast}{}", self.name(var)?),
             };
@@ -127,7 +119,41 @@ impl Speller<'_> {
         }
         let text = scope
             .text(&plain.substitute(|var| Some(renamed.iter().find(|own| own.0 == var)?.1.into())));
-        Some(text.replace('`', "")).filter(|_| plain.as_bool().is_none())
+        let mut parts = vec![text.replace('`', "")];
+        // WP gives a difference no meaning unless it is told that both pointers are in one object.
+        for (own, origin) in origins.into_iter().filter(|(own, origin)| own != origin) {
+            parts.push(format!(
+                "\\base_addr({}) == \\base_addr({})",
+                self.name(own)?,
+                self.name(origin)?
+            ));
+        }
+        let text = if let [only] = &parts[..] {
+            only.clone()
+        } else {
+            format!("({})", parts.join(" && "))
+        };
+        plain.as_bool().is_none().then_some(text)
+    }
+
+    /// Pointers can only be subtracted. For each of those in `gap`, the one that it is counted
+    /// from: its own value at the entry if that will do, or else one for all.
+    fn origins(&self, gap: &Term, pointers: &[Var]) -> Option<Vec<(Var, Var)>> {
+        let name = |var: Var| self.program.scope.name(var);
+        let at_entry = |own: Var| {
+            pointers.iter().copied().find(|&other| name(other) == format!("orig({})", name(own)))
+        };
+        let by_name = pointers.iter().map(|&own| (own, at_entry(own).unwrap_or(own))).collect_vec();
+        let shared = pointers.iter().map(|&own| (own, pointers[0])).collect_vec();
+        [by_name, shared].into_iter().find(|origins| {
+            let region = |var: Var| self.program.variable(var).region;
+            let relative = gap.substitute(|var| {
+                origins.iter().find(|own| own.0 == var).map(|own| Term::from(var) - own.1)
+            });
+            let mut atoms = Atoms::default();
+            atoms.poly(gap) == atoms.poly(&relative)
+                && origins.iter().all(|&(own, origin)| region(own) == region(origin))
+        })
     }
 
     /// The conversion that keeps every part of `comparison` from overflowing or wrapping.

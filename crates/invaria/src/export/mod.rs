@@ -112,10 +112,16 @@ impl Source {
         let is_linear = |at: &usize| {
             Atoms::default().constraint(&facts[*at]).is_some_and(|own| own.poly.degree() <= 1)
         };
+        let numbers = point.variables.iter().filter(|var| var.sort.is_number());
+        let types = numbers
+            .filter_map(|&var| {
+                Some(self.program.variable(var).range.as_ref()?.contains(&var.into()))
+            })
+            .collect_vec();
         let (linear, others): (Vec<_>, Vec<_>) = (0..facts.len()).partition(is_linear);
         let kept = [linear, others].into_iter().flat_map(|group| {
             let facts = group.iter().map(|&at| facts[at].clone()).collect_vec();
-            shortlist(&[], &facts, &mut Deadline::default().budget(STEPS_TO_SHORTEN))
+            shortlist(&types, &facts, &mut Deadline::default().budget(STEPS_TO_SHORTEN))
                 .into_iter()
                 .map(move |at| group[at])
         });

@@ -16,6 +16,18 @@ int divide(int x, int y) {
 }
 ";
 
+const BUFFERS: &str = "\
+unsigned add(const unsigned char *bytes, unsigned count) {
+    unsigned sum = 0;
+    while (count > 0) { sum += *bytes++; count--; }
+    return sum;
+}
+
+void clear(long *cells, int count) {
+    for (int i = 0; i < count; i++) cells[i] = 0;
+}
+";
+
 const CALLS: &str = "\
 #include <assert.h>
 extern int __VERIFIER_nondet_int(void);
@@ -59,16 +71,18 @@ fn is_proved_by_wp(workspace: &Workspace, file: &str) -> bool {
     );
     let (_, counts) = out.split_once("Proved goals:").expect(&out);
     let counts: Vec<_> = counts.split_whitespace().take(3).collect();
-    println!("{out}");
     counts[0] == counts[2]
 }
 
 #[test]
 fn frama_c_proves_the_annotated_source() {
-    let workspace = Workspace::with(&[("division.c", DIVISION), ("calls.c", CALLS)]);
-    for arguments in
-        ["verify --check assert calls.c", "infer division.c --assume 'x >= 0 && y > 0'"]
-    {
+    let workspace =
+        Workspace::with(&[("division.c", DIVISION), ("calls.c", CALLS), ("buffers.c", BUFFERS)]);
+    for arguments in [
+        "verify --check assert calls.c",
+        "buffers.c",
+        "infer division.c --assume 'x >= 0 && y > 0'",
+    ] {
         let outcome = workspace.run(&format!("{arguments} --format acsl -o proved.c"));
         assert_eq!(outcome.code, 0, "{outcome:?}");
         let annotated = std::fs::read_to_string(workspace.path("proved.c")).unwrap();

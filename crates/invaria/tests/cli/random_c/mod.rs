@@ -162,7 +162,7 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
 /// Half of the programs are analysed without Z3. A deadline only leaves less to check.
 fn options(case: &mut Case) -> Options {
     let mut options =
-        Options { deadline: Deadline::after(Duration::from_secs(3)), ..Options::default() };
+        Options { deadline: Deadline::after(Duration::from_secs(2)), ..Options::default() };
     options.program.solver = case.random.bool().then(|| "none".into());
     options
 }
