@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use gimli::{DW_AT_artificial, DW_AT_location, Operation};
 
+use itertools::Itertools;
+
 use super::abi::{self, Location};
 use super::dwarf::{Die, MAX_NESTING, Operations, is_record};
 use super::elf::{self, Symbol};
@@ -18,7 +20,7 @@ pub struct Subprogram<'a> {
     pub die: Die<'a>,
     /// The first starts at the entry.
     pub ranges: Vec<Range<u64>>,
-    pub symbol: Option<Symbol<'a>>,
+    pub symbol: Symbol<'a>,
 }
 
 /// A parameter whose value on entry can be had.
@@ -39,7 +41,7 @@ impl<'a> Subprogram<'a> {
 
     /// The name with its scopes and, in C++, the types of its parameters.
     pub fn name(&self) -> String {
-        let symbol = self.symbol.and_then(|symbol| symbol.name.split('.').next());
+        let symbol = self.symbol.name.split('.').next();
         symbol
             .and_then(names::function)
             .unwrap_or_else(|| names::tidy(&self.die.qualified_name().unwrap_or_default()) + "()")
@@ -47,7 +49,7 @@ impl<'a> Subprogram<'a> {
 
     /// Whether its calls are calls of something that a programmer wrote.
     pub fn is_written(&self) -> bool {
-        let symbol = self.symbol.map_or("", |symbol| symbol.name);
+        let symbol = self.symbol.name;
         let is_lambda = self.short_name().starts_with("operator()");
         // GCC splits off the rest of a function, and the destructor that frees calls the real one.
         let is_part = symbol.contains(".part.") || self.is_destructor() && symbol.ends_with("D0Ev");
@@ -93,7 +95,7 @@ impl<'a> Subprogram<'a> {
 
     /// Whether it is a copy that GCC has fitted to some of its callers.
     fn is_clone(&self) -> bool {
-        self.symbol.is_some_and(|symbol| symbol.name.contains('.'))
+        self.symbol.name.contains('.')
     }
 
     fn formals(&self) -> Vec<Die<'a>> {
@@ -130,17 +132,18 @@ impl<'a> Subprogram<'a> {
                 location,
             })
         };
-        formals.into_iter().zip(declared).zip(locations).filter_map(parameter).collect()
+        let parameters = formals.into_iter().zip(declared).zip(locations).filter_map(parameter);
+        // The members of a pack share one name.
+        parameters.unique_by(|parameter| parameter.name).collect()
     }
 
     /// The result, unless the optimiser may have dropped it: GCC then renames the function, and
     /// Clang does so only where it sees all the callers.
     pub fn result(&self, types: &Types<'a>) -> Option<(Rc<Type>, Location)> {
-        let keeps_abi =
-            |symbol: Symbol| !self.is_clone() && (symbol.is_global || self.die.unit().is_gcc());
+        let keeps_abi = !self.is_clone() && (self.symbol.is_global || self.die.unit().is_gcc());
         let ty = types.of(&self.die);
         let location = abi::result(&ty)?;
-        (!self.is_optimised() || self.symbol.is_some_and(keeps_abi)).then_some((ty, location))
+        (!self.is_optimised() || keeps_abi).then_some((ty, location))
     }
 
     fn frame_base(&self) -> Slot {

@@ -77,8 +77,8 @@ pub fn plan<'a>(
         let ranges = die.ranges();
         if let Some(first) = ranges.first().filter(|it| code(it.start, it.end).is_some())
             && (is_selective || die.is_own())
+            && let Some(&symbol) = symbols.get(&first.start)
         {
-            let symbol = symbols.get(&first.start).copied();
             functions.entry(first.start).or_default().push(Subprogram { die, ranges, symbol });
         }
     }
@@ -289,7 +289,8 @@ impl Record {
             return None;
         }
         let start = self.size;
-        self.size += size.next_multiple_of(16);
+        // A register is copied whole.
+        self.size += size.max(16).next_multiple_of(16);
         self.pieces.extend(
             from.pieces.iter().map(|piece| Piece { to: piece.to + start as u32, ..*piece }),
         );

@@ -417,7 +417,8 @@ impl<'a, 'i> Explorer<'a, 'i> {
             None => Step::Count(elements, least),
         };
         if is_shown || !matches!(elements, Elements::Run { run: Run::Whole | Run::Fixed(_), .. }) {
-            self.add_count(&object.then(size), size_name(&each.name), enclosing);
+            let name = if is_shown { size_name(&each.name) } else { length_name(&object.name) };
+            self.add_count(&object.then(size), name, enclosing);
         }
     }
 
