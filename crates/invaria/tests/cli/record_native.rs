@@ -303,12 +303,14 @@ fn a_planted_token_is_in_no_output() {
 
 #[test]
 fn a_program_that_cannot_be_watched_fails_with_the_reason() {
-    for (flags, reason) in [
-        ("", "a.out has no debugging information"),
-        ("-g -static", "a.out is linked statically"),
-        ("-g -gsplit-dwarf", "without -gsplit-dwarf"),
+    for (flags, wrapper, reason) in [
+        ("", "", "a.out has no debugging information"),
+        ("-g -static", "", "a.out is linked statically"),
+        ("-g -gsplit-dwarf", "", "without -gsplit-dwarf"),
+        ("-g", "env -i", "started without LD_PRELOAD"),
     ] {
-        let outcome = built(&[], &format!("gcc {flags} passing.c")).run("record -- ./a.out");
+        let workspace = built(&[], &format!("gcc {flags} passing.c"));
+        let outcome = workspace.run(&format!("record -- {wrapper} ./a.out"));
         assert!(outcome.code == 3 && outcome.err.contains(reason), "{outcome:?}");
     }
 }

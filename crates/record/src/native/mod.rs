@@ -44,6 +44,8 @@ const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.so"));
 pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
     let program =
         locate(Path::new(command.get_program())).and_then(|path| path.canonicalize().ok());
+    let arguments = command.get_args().filter_map(|argument| fs::canonicalize(argument).ok());
+    let named: Vec<_> = program.iter().cloned().chain(arguments).collect();
     let prepared = private_folder().and_then(|folder| {
         let server = Server::open(folder.path(), program, log)?;
         preload(&mut command, folder.path())?;
@@ -55,7 +57,7 @@ pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic
             let status = crate::run::run(command, log);
             server.close();
             serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            server.explain();
+            server.explain(&named);
             status
         }),
         Err(error) => {

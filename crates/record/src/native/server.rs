@@ -85,30 +85,30 @@ impl<'a> Server<'a> {
         unsafe { libc::shutdown(std::os::fd::AsRawFd::as_raw_fd(&self.listener), libc::SHUT_RD) };
     }
 
-    /// Tells why nothing was watched, if a reason is known.
-    pub fn explain(&self) {
+    /// Tells why nothing was watched, if a reason is known. `named` are the files in the command.
+    pub fn explain(&self, named: &[PathBuf]) {
         if self.watched.read().is_ok_and(|watched| watched.is_empty()) {
-            // A program that never asked for its plan has yet to be looked at.
-            let unseen = self.program.iter().filter(|program| !is_installed(program));
-            let reason = self
-                .obstacle
-                .get()
-                .cloned()
-                .or_else(|| unseen.filter_map(|it| self.why_unseen(it)).next());
-            reason.into_iter().for_each(|reason| self.tell(Event::Note(reason)));
+            let unseen = || named.iter().find_map(|file| self.why_unseen(file));
+            if let Some(reason) = self.obstacle.get().cloned().or_else(unseen) {
+                self.tell(Event::Note(reason));
+            }
         }
     }
 
-    fn why_unseen(&self, program: &Path) -> Option<String> {
-        let bytes = fs::read(program).ok().filter(|bytes| bytes.starts_with(b"\x7fELF"))?;
-        let has_asked = self.plans.lock().ok()?.keys().any(|version| version.0 == program);
+    /// Why `file`, if it is a program of the user's, did not ask for its plan.
+    fn why_unseen(&self, file: &Path) -> Option<String> {
+        let has_asked = self.plans.lock().ok()?.keys().any(|version| version.0 == file);
+        let is_executable = file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+        let bytes =
+            (is_executable && !has_asked && !is_installed(file)).then(|| fs::read(file))?.ok()?;
         let cause = match Elf::parse(&bytes) {
-            _ if has_asked => return None,
-            Err(_) => "is not a 64-bit program",
+            Err(_) => bytes.starts_with(b"\x7fELF").then_some("is not a 64-bit program")?,
             Ok(elf) if !elf.is_dynamic() => "is linked statically: build it without -static",
-            Ok(_) => "did not load the recorder, as a set-user-ID program does not",
+            Ok(_) => {
+                "did not load the recorder: it is set-user-ID, or was started without LD_PRELOAD"
+            }
         };
-        Some(format!("{} {cause}", self.shown(program)))
+        Some(format!("{} {cause}", self.shown(file)))
     }
 
     fn tell(&self, event: Event) {
