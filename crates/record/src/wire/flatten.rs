@@ -222,7 +222,12 @@ impl Flattener {
             Step::MapValues => format!("{outer}.value"),
             Step::Type => {
                 details.role = Role::ClassName;
-                format!("type({outer})")
+                // Daikon takes no parentheses around the name of a sequence.
+                if self.paths[from].is_sequence {
+                    format!("{outer}.__class__")
+                } else {
+                    format!("type({outer})")
+                }
             }
             Step::Size => size_name(&format!("{outer}[]")),
             Step::Length => length_name(outer),

@@ -47,10 +47,9 @@ pub fn variable(name: &str) -> Access {
     if let Some(inner) = inside("orig", name) {
         Access { code: format!("orig[{}]", literal(inner)), root: "orig".into() }
     } else if let Some(inner) = inside("type", name) {
-        let is_sequence = inner.contains("[]");
-        around(inner, &|own| {
-            if is_sequence { format!("list(map(_type, {own}))") } else { format!("_type({own})") }
-        })
+        around(inner, &|own| format!("_type({own})"))
+    } else if let Some(sequence) = name.strip_suffix(".__class__") {
+        around(sequence, &|own| format!("list(map(_type, {own}))"))
     } else if let Some(inner) = inside("len", name) {
         around(inner, &|own| format!("len(_string({own}))"))
     } else if let Some(inner) = inside("size", name) {
@@ -123,7 +122,7 @@ impl Printer<'_> {
         let code = variable(self.scope.name(var)).code;
         match var.sort {
             Sort::Bool | Sort::Int | Sort::Real if self.is_partial => format!("_known({code})"),
-            _ if self.scope.name(var).contains("type(") => code,
+            _ if code.starts_with("_type(") || code.starts_with("list(map(_type") => code,
             Sort::String => format!("_text({code})"),
             sort if sort.element() == Some(Sort::String) => format!("list(map(_text, {code}))"),
             _ => code,
