@@ -9,6 +9,9 @@ mod guard;
 mod mining;
 mod pre;
 mod programs;
+mod banal;
+mod guard;
+mod models;
 mod random_c;
 mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
