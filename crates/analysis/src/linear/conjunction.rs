@@ -21,15 +21,10 @@ enum Solver {
     Simplex(Simplex),
 }
 
-fn rational(constraint: &Constraint) -> (Vec<(u32, Rat)>, Rat) {
-    let terms = constraint.terms().iter().map(|(x, c)| (*x, c.clone().into()));
-    (terms.collect(), constraint.constant().clone().into())
-}
-
 pub fn assert(simplex: &mut Simplex, constraint: &Constraint) {
     for half in constraint.inequalities() {
-        let (terms, constant) = rational(&half);
-        simplex.add(terms, constant, half.relation() == Relation::Above);
+        let terms = half.terms().iter().map(|(x, c)| (*x, c.clone().into())).collect();
+        simplex.add(terms, half.constant().clone().into(), half.relation() == Relation::Above);
     }
 }
 
@@ -55,7 +50,7 @@ impl Solver {
         })
     }
 
-    fn implies(&mut self, constraint: &Constraint, budget: &mut Budget) -> Result<bool, Stop> {
+    fn implies(&self, constraint: &Constraint, budget: &mut Budget) -> Result<bool, Stop> {
         let simplex = match self {
             Solver::Simplex(simplex) => simplex,
             Solver::Vertices(polyhedron) => {
@@ -63,14 +58,32 @@ impl Solver {
                 return Ok(polyhedron.entails(constraint));
             }
         };
-        for half in constraint.inequalities() {
-            let (terms, constant) = rational(&half);
-            let least = metered(budget, |budget| simplex.minimize(terms, budget))?;
-            if least.is_none_or(|least| (least + constant).is_negative()) {
-                return Ok(false);
-            }
+        constraint.complements().iter().try_fold(true, |so_far, outside| {
+            Ok(so_far
+                && matches!(
+                    Solver::simplex(simplex.clone(), std::slice::from_ref(outside), budget)?,
+                    Solver::Vertices(_)
+                ))
+        })
+    }
+
+    /// Those of `inequalities` that do not follow from this and the rest, the first ones by choice.
+    /// Halving lets each test start from a point that is nearly right.
+    fn irredundant(
+        &self,
+        inequalities: &[Constraint],
+        budget: &mut Budget,
+    ) -> Result<Vec<Constraint>, Stop> {
+        let (Solver::Simplex(simplex), [first, ..]) = (self, inequalities) else {
+            return Ok(Vec::new());
+        };
+        if inequalities.len() == 1 {
+            return Ok(if self.implies(first, budget)? { Vec::new() } else { vec![first.clone()] });
         }
-        Ok(true)
+        let (front, back) = inequalities.split_at(inequalities.len() / 2);
+        let back = Solver::simplex(simplex.clone(), front, budget)?.irredundant(back, budget)?;
+        let front = Solver::simplex(simplex.clone(), &back, budget)?.irredundant(front, budget)?;
+        Ok([front, back].concat())
     }
 }
 
@@ -95,13 +108,13 @@ impl Conjunction {
         Ok(())
     }
 
-    pub fn implies(&mut self, constraint: &Constraint, budget: &mut Budget) -> Result<bool, Stop> {
+    pub fn implies(&self, constraint: &Constraint, budget: &mut Budget) -> Result<bool, Stop> {
         self.solver.implies(constraint, budget)
     }
 
     /// Whether this implies each of `constraints`.
     pub fn implies_all(
-        &mut self,
+        &self,
         constraints: &[Constraint],
         budget: &mut Budget,
     ) -> Result<bool, Stop> {
@@ -109,27 +122,24 @@ impl Conjunction {
     }
 
     /// The same set, described without redundancy and with its equalities explicit.
-    pub fn minimal(mut self, budget: &mut Budget) -> Result<Vec<Constraint>, Stop> {
+    pub fn minimal(self, budget: &mut Budget) -> Result<Vec<Constraint>, Stop> {
         if let Solver::Vertices(polyhedron) = &self.solver {
             return Ok(polyhedron.constraints());
         }
         let (mut equalities, mut inequalities) = (Vec::new(), Vec::new());
-        for constraint in std::mem::take(&mut self.constraints) {
-            match self.implies(&constraint.flipped(Relation::AtLeast), budget)? {
+        for constraint in &self.constraints {
+            match constraint.is_equality()
+                || self.implies(&constraint.flipped(Relation::AtLeast), budget)?
+            {
                 true => equalities.push(constraint.with(Relation::Equal)),
-                false => inequalities.push(constraint),
+                false => inequalities.push(constraint.clone()),
             }
         }
-        let mut kept = Polyhedron::new(&equalities, budget)?.constraints();
-        inequalities.sort_by_cached_key(|constraint| (intricacy(constraint), constraint.clone()));
-        inequalities.dedup();
-        while let Some(last) = inequalities.pop() {
-            let others = [&kept[..], &inequalities].concat();
-            if !Solver::simplex(Simplex::default(), &others, budget)?.implies(&last, budget)? {
-                kept.push(last);
-            }
-        }
-        Ok(kept)
+        let equalities = Polyhedron::new(&equalities, budget)?.constraints();
+        inequalities.sort_by_cached_key(intricacy);
+        let kept = Solver::simplex(Simplex::default(), &equalities, budget)?
+            .irredundant(&inequalities, budget)?;
+        Ok([equalities, kept].concat())
     }
 }
 
@@ -165,4 +175,17 @@ pub fn readable(mut constraints: Vec<Constraint>) -> Vec<Constraint> {
         )
     });
     constraints
+}
+
+/// A bound on one variable with at most twelve decimals, where rounding errors have made it long.
+pub fn shortened(bound: Constraint, round: fn(&Rat) -> Int) -> Constraint {
+    let scale = Int::new(10).pow(12);
+    match bound.terms() {
+        [(variable, coefficient)] if !bound.is_equality() && coefficient.abs() > scale => {
+            let constant = round(&Rat::new(bound.constant() * &scale, coefficient.abs()));
+            let term = (*variable, scale * Int::from(coefficient.signum()));
+            Constraint::new([term], constant, bound.relation())
+        }
+        _ => bound,
+    }
 }

@@ -163,7 +163,7 @@ impl<'a> Engines<'a> {
             let transition = &graph.transitions[index];
             let premises =
                 graph.guarded(transition, |_, at| [&self.facts[at][..], &kept[at]].concat());
-            let mut premises = Conjunction::new(&premises, budget)?;
+            let premises = Conjunction::new(&premises, budget)?;
             for candidate in std::mem::take(&mut kept[transition.to]) {
                 if premises.implies(&candidate.renamed(|x| transition.source(x)), budget)? {
                     kept[transition.to].push(candidate);

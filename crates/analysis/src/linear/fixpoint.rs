@@ -1,7 +1,7 @@
 //! The one fixpoint iterator, for any domain and any order.
 
 use invaria_base::{Budget, Stop};
-use invaria_math::polyhedra::Constraint;
+use invaria_math::polyhedra::{Constraint, Relation};
 use rustc_hash::FxHashMap;
 
 use super::cases::Condition;
@@ -94,7 +94,13 @@ impl<D: Domain> Iteration<'_, D> {
         let universe = D::UNIVERSE;
         let first = transition.from.first().and_then(|from| self.states.get(from));
         let source = first.map_or(&universe, |(set, _)| set);
+        // The domains are closed, and would let a strict guard pass on its boundary.
+        let blocks = |guard: &Constraint| {
+            guard.relation() == Relation::Above
+                && D::entails(source, &guard.flipped(Relation::AtLeast))
+        };
         let image = match &transition.condition.choices[..] {
+            _ if constraints.iter().any(blocks) => D::EMPTY,
             [] => D::image(source, &constraints, |x| transition.name(x), budget)?,
             choices => {
                 let met = self.meet(source, &constraints, choices, budget)?;

@@ -18,12 +18,14 @@ mod products;
 use std::fmt;
 
 use invaria_base::Budget;
+use invaria_math::Rat;
+use invaria_math::polyhedra::Constraint;
 use invaria_program::horn::{Clause, Head, System};
 use invaria_proof::{Lemma, Proof};
 
 pub use backward::{Conditions, Pass, Sufficient, cut_at, sufficient};
 use clauses::Vocabulary;
-use conjunction::readable;
+use conjunction::{intricacy, readable, shortened};
 use engines::Engines;
 use fixpoint::Tuning;
 use graph::{Facts, Graph};
@@ -32,6 +34,9 @@ pub use model::{Model, Solution};
 /// The engines count operations on rows, of which this many take about as long as one step of the
 /// other analyses.
 const ROWS_PER_STEP: u64 = 32;
+
+/// The most bits in the coefficients of a program's lemma.
+const MAX_BITS: usize = 48;
 
 /// A way to find linear invariants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,7 +113,7 @@ fn lemmas(system: &System, facts: &Facts) -> Vec<Lemma> {
     lemmas.collect()
 }
 
-/// Linear lemmas that are inductive together with `proof`. It is meant for programs, and for
+/// Linear lemmas to offer on top of `proof`. It is meant for programs, and for
 /// little effort: a loop that polyhedra cannot do within `budget` gets octagons or intervals.
 pub fn invariants(proof: &Proof, method: Method, budget: &mut Budget) -> Vec<Lemma> {
     let system = proof.system();
@@ -124,6 +129,12 @@ pub fn invariants(proof: &Proof, method: Method, budget: &mut Budget) -> Vec<Lem
             Method::Auto => budget.lend(budget.left() / 4, |loan| engines.farkas(false, loan)),
             _ => Ok(()),
         };
-        lemmas(system, &engines.facts.into_iter().map(readable).collect())
+        // Rounding errors make constraints that nobody could read. A rounded bound is usually
+        // inductive too, and the checker drops what rests on the others.
+        let legible = |facts: Vec<Constraint>| {
+            let facts = facts.into_iter().map(|fact| shortened(fact, Rat::ceil));
+            readable(facts.filter(|fact| intricacy(fact).1.bits() <= MAX_BITS).collect())
+        };
+        lemmas(system, &engines.facts.into_iter().map(legible).collect())
     })
 }

@@ -43,7 +43,7 @@ impl Solution {
         let (own, other) = (&self.facts[predicate], &other.facts[predicate]);
         let implies = |these: &[Constraint], those: &[Constraint]| {
             let budget = &mut Budget::unlimited();
-            Conjunction::new(these, budget).and_then(|mut all| all.implies_all(those, budget))
+            Conjunction::new(these, budget).and_then(|all| all.implies_all(those, budget))
                 == Ok(true)
         };
         match (implies(own, other), implies(other, own)) {
@@ -120,8 +120,9 @@ impl<'a> Model<'a> {
 
     /// The conjunction of `solutions`, and what each engine gains from having it as a guard.
     pub fn combine(&self, solutions: &[Solution]) -> Solution {
-        let mut engines = self.engines();
-        for solution in solutions {
+        let (first, others) = solutions.split_first().expect("there is something to combine");
+        let mut engines = Engines::new(&self.graph, first.facts.clone());
+        for solution in others {
             engines.absorb(solution.facts.clone(), &mut self.deadline.budget(FARKAS_ROWS));
         }
         for _ in 0..FEEDBACK_ROUNDS {

@@ -8,7 +8,8 @@ fn verify(program: &str) -> Outcome {
 
 #[test]
 fn the_example_has_invariants_and_can_fail() {
-    let workspace = Workspace::with(&[("p.ban", include_str!("../../../../examples/banal/reservoir.ban"))]);
+    let workspace =
+        Workspace::with(&[("p.ban", include_str!("../../../../examples/banal/reservoir.ban"))]);
     let out = workspace.run("p.ban --solver none").out;
     assert!(out.contains("proved   0 <= level <= 3*day + 200"), "{out}");
     assert_eq!(workspace.run("verify p.ban --solver none").code, 1);
@@ -40,7 +41,12 @@ fn each_construct_has_its_meaning() {
 
 #[test]
 fn choices_rounding_and_division_can_break_a_check() {
-    for body in ["assert(v == v);", "assert([0;1] == 0);", "double d = 0.1; assert(d + 0.2 == 0.3);", "int x = 1 / v;"] {
+    for body in [
+        "assert(v == v);",
+        "assert([0;1] == 0);",
+        "double d = 0.1; assert(d + 0.2 == 0.3);",
+        "int x = 1 / v;",
+    ] {
         let outcome = verify(&format!("volatile int v = [0;1]; void main() {{ {body} }}"));
         assert_eq!(outcome.code, 1, "{body} {outcome:?}");
     }

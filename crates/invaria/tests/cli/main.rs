@@ -1,5 +1,6 @@
 //! The built program, run as users run it. One binary holds these tests, so that it links once.
 
+mod banal;
 mod c;
 mod daikon;
 mod daikon_tools;
@@ -7,11 +8,9 @@ mod dig;
 mod exports;
 mod guard;
 mod mining;
+mod models;
 mod pre;
 mod programs;
-mod banal;
-mod guard;
-mod models;
 mod random_c;
 mod record;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

@@ -27,11 +27,15 @@ const DOUBLING: &str = "variable [x y] location l x = 1 y = 2
 #[test]
 fn the_examples_give_what_the_docs_show() {
     let warehouse = include_str!("../../../../examples/models/warehouse.in");
-    let expected = "open: arrived == dock + shelf + 3*vans, dock >= 0, dock <= 10, shelf >= 0, vans >= 0";
+    let expected =
+        "open: arrived == dock + shelf + 3*vans, dock >= 0, dock <= 10, shelf >= 0, vans >= 0";
     for method in ["auto", "farkas", "ch79", "bhrz03"] {
         assert_eq!(facts(warehouse, &format!("--method {method}")), [expected]);
     }
-    assert_eq!(facts(warehouse, "--method intervals"), ["open: arrived >= 0, dock >= 0, dock <= 10, shelf >= 0, vans >= 0"]);
+    assert_eq!(
+        facts(warehouse, "--method intervals"),
+        ["open: arrived >= 0, dock >= 0, dock <= 10, shelf >= 0, vans >= 0"]
+    );
     let kiln = include_str!("../../../../examples/models/kiln.in");
     assert!(facts(kiln, "")[1].contains("burn >= 15"));
     assert_eq!(run(kiln, "--jobs 1").out, run(kiln, "--jobs 3").out);
@@ -68,7 +72,10 @@ fn the_rules_of_the_language_hold() {
         transition t: a, b, 'x = x
         transition absurd: a, never, x >= 1 x <= 0
         end # no newline";
-    assert_eq!(facts(model, ""), ["a: y == 0, x >= 0, x <= 6", "never: false", "b: x >= 0, x <= 5"]);
+    assert_eq!(
+        facts(model, ""),
+        ["a: y == 0, x >= 0, x <= 6", "never: false", "b: x >= 0, x <= 5"]
+    );
 }
 
 #[test]
@@ -112,7 +119,10 @@ fn lsting_prints_stings_blocks() {
     let mut command = workspace.command("lsting one nobhrz03");
     let output = command.stdin(File::open(workspace.path("m.in")).unwrap()).output().unwrap();
     let out = String::from_utf8(output.stdout).unwrap();
-    assert!(out.contains("Location:l\n# of variables2\n Initial Condition: [[ \n\n1*x -1  = 0 \n"), "{out}");
+    assert!(
+        out.contains("Location:l\n# of variables2\n Initial Condition: [[ \n\n1*x -1  = 0 \n"),
+        "{out}"
+    );
     assert!(out.contains(" Invariant: [[ \n\n1*x -1*y  + 1  = 0 \n1*x -1 >= 0\n\n]]"), "{out}");
     assert!(out.contains("vs. CH79\nLocation :l  == \n") && !out.contains("BHRZ03"), "{out}");
 }

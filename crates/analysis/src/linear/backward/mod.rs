@@ -20,7 +20,7 @@ use invaria_proof::Proof;
 
 use super::cases::Condition;
 use super::clauses::{Vocabulary, numbers};
-use super::conjunction::readable;
+use super::conjunction::{readable, shortened};
 use super::engines::Engines;
 use super::fixpoint::Tuning;
 use super::graph::{Facts, Graph, Transition};
@@ -203,17 +203,4 @@ fn merged(
         invariant: formulas(invariant, Rat::ceil),
         sufficient: formulas(news, Rat::floor),
     })
-}
-
-/// A bound on one variable with at most twelve decimals, where rounding errors have made it long.
-fn shortened(bound: Constraint, round: fn(&Rat) -> Int) -> Constraint {
-    let scale = Int::new(10).pow(12);
-    match bound.terms() {
-        [(variable, coefficient)] if !bound.is_equality() && coefficient.abs() > scale => {
-            let constant = round(&Rat::new(bound.constant() * &scale, coefficient.abs()));
-            let term = (*variable, scale * Int::from(coefficient.signum()));
-            Constraint::new([term], constant, bound.relation())
-        }
-        _ => bound,
-    }
 }

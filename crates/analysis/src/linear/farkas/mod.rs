@@ -45,13 +45,32 @@ struct Template {
 impl Farkas<'_> {
     /// Inequalities at the locations of `component` that are inductive together, given what is
     /// known, and the reason if there may be more.
-    pub fn solve(
+    ///
+    /// Intricate guards admit countless facts. If the search drowns in those, one that runs to its
+    /// end without the guards that have the largest coefficients finds better ones.
+    pub fn solve(&self, component: &[usize], budget: &mut Budget) -> (Facts, Option<Stop>) {
+        let (found, reason) = self.search(component, usize::MAX, budget);
+        let transitions = component.iter().flat_map(|&location| self.graph.leaving(location));
+        let guards = transitions.flat_map(|(_, own)| &own.condition.constraints);
+        let mut bits = guards.map(guard_bits).max().unwrap_or(0);
+        while reason == Some(Stop::Steps) && bits > 1 && budget.left() > 0 {
+            bits /= 2;
+            if let (plainer, None) = self.search(component, bits, budget) {
+                return (plainer, reason);
+            }
+        }
+        (found, reason)
+    }
+
+    /// One search, under the guards whose coefficients have at most `bits`.
+    fn search(
         &self,
         component: &[usize],
+        bits: usize,
         budget: &mut Budget,
-    ) -> (Vec<Vec<Constraint>>, Option<Stop>) {
+    ) -> (Facts, Option<Stop>) {
         let mut found = vec![Vec::new(); component.len()];
-        let template = match self.template(component, budget) {
+        let template = match self.template(component, bits, budget) {
             Ok(template) => template,
             Err(stop) => return (found, Some(stop)),
         };
@@ -72,7 +91,12 @@ impl Farkas<'_> {
         (found, reason)
     }
 
-    fn template(&self, component: &[usize], budget: &mut Budget) -> Result<Template, Stop> {
+    fn template(
+        &self,
+        component: &[usize],
+        bits: usize,
+        budget: &mut Budget,
+    ) -> Result<Template, Stop> {
         let (mut columns, mut width) = (Vec::<Vec<_>>::new(), 0);
         for &location in component {
             let end = width + self.graph.arity(location) as usize + 1;
@@ -90,11 +114,12 @@ impl Farkas<'_> {
         for (to, &location) in component.iter().enumerate() {
             for (_, transition) in self.graph.entering(location) {
                 let from = transition.from.first().and_then(|&from| place(from));
-                let constraints = self.graph.guarded(transition, |_, source| {
+                let mut constraints = self.graph.guarded(transition, |_, source| {
                     let facts = if place(source).is_some() { self.guards } else { self.known };
                     facts[source].clone()
                 });
                 if let Some(from) = from {
+                    constraints.retain(|constraint| guard_bits(constraint) <= bits);
                     let ends = [from, to].map(|place| (place, &placements[place][..]));
                     passages.extend(Passage::new(self, transition, &constraints, ends, budget)?);
                     continue;
@@ -109,6 +134,12 @@ impl Farkas<'_> {
         }
         Ok(Template { columns, entered, passages })
     }
+}
+
+/// The size of the largest coefficient of an inequality; 0 for an equality, which is always kept.
+fn guard_bits(constraint: &Constraint) -> usize {
+    let sizes = constraint.terms().iter().map(|(_, coefficient)| coefficient.bits());
+    sizes.max().filter(|_| !constraint.is_equality()).unwrap_or(0)
 }
 
 /// The inequality that `row` stands for.

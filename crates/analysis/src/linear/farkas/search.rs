@@ -19,7 +19,7 @@ use crate::linear::conjunction::Conjunction;
 const MAX_REMEMBERED: usize = 1 << 22;
 
 /// Roughly the most facts per variable. Strong guards can admit thousands, which help nobody.
-const FACTS_PER_VARIABLE: usize = 10;
+const FACTS_PER_VARIABLE: usize = 12;
 
 pub struct Search<'a> {
     template: &'a Template,

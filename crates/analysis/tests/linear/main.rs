@@ -1,0 +1,4 @@
+//! The linear engines, from source text to checked facts.
+
+mod models;
+mod sufficient;
