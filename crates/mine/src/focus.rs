@@ -47,9 +47,7 @@ impl Focus {
 
     /// Whether `term` has a variable that the search at the entry did not see.
     pub fn is_news(&self, term: &Term) -> bool {
-        let is_frame = |&(now, before): &(Var, Var)| matches!(term.as_app(), Some((Op::Eq, [Term::Var(a), Term::Var(b)])) if (*a, *b) == (now, before));
         term.occurrences().any(|var| !self.settled[var.index()])
-            || self.unchanged.iter().any(is_frame)
     }
 
     /// `fact` in terms of the variables that are searched.
@@ -116,7 +114,10 @@ impl Focus {
             let before = point.scope.var(before as usize);
             let column = &batch.columns[at];
             is_kept[at] = are_equal(column, &batch.columns[before.index()]);
-            if is_kept[at] {
+            if details.role == Role::ClassName && var.sort.element().is_some() {
+                // What types a collection holds is for its object and the entry to say.
+                (self.hidden[at], self.hidden[before.index()]) = (true, true);
+            } else if is_kept[at] {
                 // A caller never sees a parameter change, nor the text of a string.
                 let is_fixed = details.is_fixed || details.role == Role::Text;
                 let goes_without_saying = matches!(details.role, Role::Parameter | Role::ClassName)
@@ -136,16 +137,27 @@ impl Focus {
     }
 }
 
-/// `n == orig(n) - 1` for `orig(n) == n + 1`, and any other fact as it is.
+/// Whether `fact` is `x == orig(x)`.
+pub fn is_frame(point: &Point, fact: &Formula) -> bool {
+    matches!(fact.as_app(), Some((Op::Eq, [Term::Var(now), Term::Var(before)]))
+        if point.details(*now).twin == Some(before.id))
+}
+
+/// `fact`, with `n == orig(n) - 1` for `orig(n) == n + 1`.
 pub fn forwards(point: &Point, fact: &Formula) -> Formula {
-    if let Some((Op::Eq, [before @ Term::Var(var), sum])) = fact.as_app()
-        && let Some((Op::Add, [now @ Term::Var(twin), step])) = sum.as_app()
-        && point.details(*var).is_orig
-        && !point.details(*twin).is_orig
-    {
-        return now.with(Op::Eq, before.clone() - step);
+    match fact.as_app() {
+        Some((Op::Eq, [before @ Term::Var(var), Term::App(Op::Add, sum)]))
+            if let [now @ Term::Var(other), step] = &sum[..]
+                && point.details(*var).is_orig
+                && !point.details(*other).is_orig =>
+        {
+            now.with(Op::Eq, before.clone() - step)
+        }
+        Some((op @ (Op::Eq | Op::Implies), [premise, then])) if then.sort() == Sort::Bool => {
+            premise.with(op, forwards(point, then))
+        }
+        _ => fact.clone(),
     }
-    fact.clone()
 }
 
 /// The name of `var`, without `orig(…)` around it.

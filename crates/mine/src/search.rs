@@ -67,7 +67,7 @@ impl Job<'_> {
             *evidence = discounted(&table, formula, *evidence);
             *evidence >= least
                 && formula.as_bool().is_none()
-                && table.focus.is_news(formula)
+                && (table.focus.is_news(formula) || focus::is_frame(self.point, formula))
                 && !derived::is_about_chance_element(formula)
                 && seen.insert(formula.clone())
                 // Families reason with shortcuts. What is shown to people is evaluated as it reads.
@@ -93,8 +93,17 @@ impl Job<'_> {
             let known = context.iter().chain(&self.point.given);
             let context =
                 known.flat_map(|own| [own.clone(), focus.restate(own)]).unique().collect_vec();
-            covered::remove(&mut candidates, &context, &scan);
-            candidates = prune::shortlist(candidates, &context, &mut gaps, self.deadline);
+            // The restated context takes `x == orig(x)` for granted, so it is no reason to drop that.
+            let (mut frame, mut rest): (Vec<_>, _) =
+                candidates.into_iter().partition(|own| focus::is_frame(self.point, &own.formula));
+            frame.retain(|own| !context.contains(&own.formula));
+            let context = context
+                .into_iter()
+                .chain(frame.iter().map(|own| own.formula.clone()))
+                .collect_vec();
+            covered::remove(&mut rest, &context, &scan);
+            candidates = frame;
+            candidates.extend(prune::shortlist(rest, &context, &mut gaps, self.deadline));
         }
         let required = evidence::required(self.settings);
         let fact = |Candidate { formula, evidence }| Fact {

@@ -11,12 +11,13 @@ use std::fmt;
 
 use invaria_base::Deadline;
 use invaria_logic::{Element, Formula, Op, Scope, Sort, Term, Var};
-use invaria_trace::{Batch, Point};
+use invaria_trace::{Batch, Point, Values};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::certificate::Certificate;
+use crate::derived::items;
 use crate::extremes::{self, Extremes};
 use crate::prune::is_fallible;
 use crate::rows::{self, Rows};
@@ -29,6 +30,9 @@ use crate::{Fact, Mined, Scan, Settings, Truth};
 const SAMPLE: usize = 4096;
 /// The same where rows hold several sequences, and take far more memory and time.
 const HEAVY_SAMPLE: usize = 1024;
+/// Long sequences shrink it further: to so many elements in a column, but to no fewer rows.
+const MAX_ELEMENTS: usize = 1 << 19;
+const MIN_SAMPLE: usize = 64;
 /// The most certificates of one stream. The last gives up the claims that rows break.
 const CERTIFICATES: usize = 12;
 /// How often the search is repeated with kept rows that break its results.
@@ -61,6 +65,8 @@ pub struct Summary {
     /// Those of all the rows that were screened.
     extremes: Extremes,
     unreturned: Unreturned,
+    /// The most elements in one sequence so far.
+    longest: usize,
 }
 
 /// The error for two declarations of a point that give a variable different types.
@@ -89,6 +95,7 @@ impl Summary {
             unreturned: Unreturned::of(&point.scope, &empty.batch),
             point,
             samples: 0,
+            longest: 0,
             present: vec![0; empty.batch.columns.len()],
             sample: empty.clone(),
             threshold: u64::MAX,
@@ -121,6 +128,12 @@ impl Summary {
             self.index = self.sample.hashes.iter().copied().zip(0..).collect();
         }
         self.samples += batch.rows as u64;
+        for column in &batch.columns {
+            if let Values::General(values) = &column.values {
+                self.longest =
+                    values.iter().map(|value| items(value).len()).fold(self.longest, usize::max);
+            }
+        }
         for (present, column) in self.present.iter_mut().zip(&batch.columns) {
             *present += (batch.rows - column.missing.len()) as u64;
         }
@@ -162,7 +175,8 @@ impl Summary {
 
     fn capacity(&self) -> usize {
         let sequences = self.point.scope.vars().filter(|var| matches!(var.sort, Sort::Sequence(_)));
-        if sequences.count() > 2 { HEAVY_SAMPLE } else { SAMPLE }
+        let most = if sequences.count() > 2 { HEAVY_SAMPLE } else { SAMPLE };
+        (MAX_ELEMENTS / self.longest.next_power_of_two()).clamp(MIN_SAMPLE, most)
     }
 
     /// Cuts the sample down to its size.
@@ -270,6 +284,7 @@ impl Summary {
         self.widen(&other.point)?;
         other.redeclare(self.point.clone());
         self.samples += other.samples;
+        self.longest = self.longest.max(other.longest);
         self.unreturned.merge(&other.unreturned);
         self.threshold = self.threshold.min(other.threshold);
         self.present.iter_mut().zip(other.present).for_each(|(own, more)| *own += more);

@@ -84,6 +84,7 @@ pub(super) fn read(
         return Err(Diagnostic::file(&inputs[0], "no point is declared, or none was selected"));
     }
 
+    let is_empty = reader.samples() == 0;
     let mut reading = Reading { warnings: reader.into_warnings(), ..Reading::default() };
     reading.incomplete = stop.map(|stop| stop.to_string()).or_else(|| {
         Some(format!(
@@ -92,6 +93,9 @@ pub(super) fn read(
         ))
     });
     reading.warnings.extend(damage);
+    reading
+        .warnings
+        .extend(is_empty.then(|| Diagnostic::new("there are declarations, but no samples")));
     if unentered > 0 {
         let message =
             format!("exits without an entry: {unentered}; their `orig` values are missing");

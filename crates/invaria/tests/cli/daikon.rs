@@ -281,3 +281,17 @@ fn shards_give_what_the_whole_gives() {
         workspace.run("s.decls a.dtrace b.dtrace").out
     );
 }
+
+#[test]
+fn a_variable_that_never_varies_is_still_said_to_be_unchanged() {
+    let facts = Trace::facts(30, |trace, list, _| {
+        trace.at("f:::ENTER", "mode n", &[&1, &list[0]]);
+        trace.at("f:::EXIT1", "mode n", &[&1, &(list[0] - 2)]);
+    });
+    facts.include(&[
+        "f ENTER: mode == 1",
+        "f EXIT: mode == orig(mode)",
+        "f EXIT: n == orig(n) - 2",
+    ]);
+    assert_eq!(facts.count("mode"), 2);
+}

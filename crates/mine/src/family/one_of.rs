@@ -31,5 +31,5 @@ pub fn evidence(own: &Series) -> f64 {
         return 0.0;
     }
     let rarest = own.counts.iter().min().map_or(0.0, |&count| count.into());
-    rarest / 2.0 - (own.levels.len() - 1) as f64 / 2.0
+    0.6 * rarest - (own.levels.len() - 1) as f64 / 2.0
 }

@@ -74,7 +74,7 @@ fn literal(view: &View, own: &Sequence, found: &mut Proposals) -> bool {
             && (all.len() < 2 || !all.iter().all_equal() || own.series.levels.len() > 1)
     };
     let levels = &own.series.levels;
-    if levels.len() > 3 || !levels.iter().all(is_readable) || !own.is_ordered {
+    if levels.len() > 3 || !levels.iter().all(is_readable) || !own.is_ordered || view.conditional {
         return false;
     }
     let evidence = match &levels[..] {

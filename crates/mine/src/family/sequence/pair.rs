@@ -50,7 +50,7 @@ pub fn propose(view: &View, sequences: &[Sequence], found: &mut Proposals) {
             if (0..view.len()).all(|row| size(a, row) == size(b, row)) {
                 elements::each(view, &[a.whole(), b.whole()], found);
             }
-            if found.candidates.len() == before && !are_twins && is_moved {
+            if found.candidates.len() == before && !are_twins && is_moved && !view.conditional {
                 lexical_order(a, b, tried, found);
             }
         }
@@ -155,7 +155,10 @@ fn lexical_order(a: &Sequence, b: &Sequence, tried: f64, found: &mut Proposals) 
         let holds = |row, other| relation.admits(a.value(row).compare(b.value(other)));
         if let Some(evidence) = Trial::of(&[a, b]).evidence(holds) {
             // The first elements alone decide nearly every such comparison.
-            return found.add(evidence / 4.0 - tried, || a.term.with(relation.op(), &b.term));
+            let variety = a.levels.len().min(b.levels.len()) as f64 * COIN;
+            return found.add((evidence / 4.0).min(variety) - tried, || {
+                a.term.with(relation.op(), &b.term)
+            });
         }
     }
 }
