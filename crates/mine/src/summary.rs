@@ -28,8 +28,8 @@ use crate::{Fact, Mined, Scan, Settings, Truth};
 /// The size of the fair sample, and of the blocks in which other rows are screened. A certificate
 /// is replaced when an eighth as many rows have broken it.
 const SAMPLE: usize = 4096;
-/// The same where rows hold several sequences, and take far more memory and time.
-const HEAVY_SAMPLE: usize = 1024;
+/// The same where rows hold more than two sequences, and more than six.
+const HEAVY_SAMPLES: [usize; 2] = [1024, 512];
 /// Long sequences shrink it further: to so many elements in a column, but to no fewer rows.
 const MAX_ELEMENTS: usize = 1 << 19;
 const MIN_SAMPLE: usize = 64;
@@ -156,7 +156,7 @@ impl Summary {
         }
         self.sample.batch.extend_from(batch, &sampled);
         self.pending.batch.extend_from(batch, &others);
-        if self.sample.len() >= 2 * self.capacity() {
+        if self.sample.len() >= self.capacity() * 3 / 2 {
             self.trim();
         }
         if self.pending.len() >= self.capacity() {
@@ -175,7 +175,11 @@ impl Summary {
 
     fn capacity(&self) -> usize {
         let sequences = self.point.scope.vars().filter(|var| matches!(var.sort, Sort::Sequence(_)));
-        let most = if sequences.count() > 2 { HEAVY_SAMPLE } else { SAMPLE };
+        let most = match sequences.count() {
+            0..=2 => SAMPLE,
+            3..=6 => HEAVY_SAMPLES[0],
+            _ => HEAVY_SAMPLES[1],
+        };
         (MAX_ELEMENTS / self.longest.next_power_of_two()).clamp(MIN_SAMPLE, most)
     }
 
