@@ -6,7 +6,7 @@ use invaria_logic::Op;
 
 use super::declarator::Declared;
 use super::{Parsed, Parser, Symbol};
-use crate::c::tree::{Binary, Expr, ExprKind, RoutineId};
+use crate::c::tree::{Binary, Expr, ExprKind, RoutineId, Stmt, StmtKind};
 use crate::c::types::{Kind, Precision, Rank, Signature, Type};
 
 impl<'a> Parser<'a> {
@@ -57,10 +57,14 @@ impl<'a> Parser<'a> {
                 let value = Box::new(Expr::new(ExprKind::Unknown, ty.clone(), span));
                 Expr::new(ExprKind::Comma(list, value), ty, span)
             }
-            "__builtin_va_start"
-            | "__builtin_va_end"
-            | "__builtin_va_copy"
-            | "__builtin_constant_p" => {
+            "__builtin_va_start" | "__builtin_va_end" | "__builtin_va_copy" => {
+                // What is taken from a list is not modelled, so only the effects of the operands count.
+                self.expect("(")?;
+                let evaluate = |own: Expr| Stmt { span: own.span, kind: StmtKind::Expr(own) };
+                let operands = self.arguments()?.into_iter().filter(|own| !own.pure).map(evaluate);
+                Expr::new(ExprKind::Block(operands.collect(), None), Type::VOID, self.since(start))
+            }
+            "__builtin_constant_p" => {
                 self.skip_brackets()?;
                 self.truth(ExprKind::Unknown, self.since(start))
             }
