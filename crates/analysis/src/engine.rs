@@ -36,6 +36,8 @@ pub struct Engine<'a> {
     pub solver: Solver,
     /// Candidates that fit the samples and that nothing has refuted, but that are not proved.
     pub doubtful: Vec<Lemma>,
+    /// The steps left for splitting into cases, which can cost much and gain nothing.
+    pub patience: Budget,
     /// How much more work than a single loop this task is allowed.
     size: u64,
 }
@@ -58,6 +60,7 @@ impl<'a> Engine<'a> {
             proof,
             solver,
             doubtful: Vec::new(),
+            patience: settings.deadline.budget(4_000_000),
             size,
         }
     }
@@ -174,12 +177,11 @@ impl<'a> Engine<'a> {
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
     pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
         self.tell("proving");
-        let mut budget = self.budget(1_500_000);
+        let mut plenty = self.budget(1_500_000);
+        let in_cases = lemmas.iter().any(|lemma| !lemma.when.is_empty());
+        let budget = if in_cases { &mut self.patience } else { &mut plenty };
         let solver = with_solver.then_some(&mut self.solver);
-        self.proof.extend(
-            lemmas,
-            &mut Effort { budget: &mut budget, steps_per_goal: STEPS_PER_GOAL, solver },
-        )
+        self.proof.extend(lemmas, &mut Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver })
     }
 
     /// The same for many guesses. A bound that the others imply is offered only if those fail.
@@ -273,7 +275,7 @@ impl<'a> Engine<'a> {
             let unseen =
                 rejections.iter().filter_map(|own| unseen_state(own, &guessed)).collect_vec();
             first.get_or_insert(rejections);
-            if unseen.is_empty() {
+            if unseen.is_empty() || self.patience.left() == 0 {
                 break;
             }
             for (predicate, row) in unseen {

@@ -18,6 +18,8 @@ use crate::{Settings, present};
 
 /// The number of random runs that the first guesses come from.
 const RUNS: usize = 160;
+/// The prover's steps for invariants with cases.
+const STEPS_FOR_CASES: u64 = 300_000;
 /// Bounded checks stop at this depth.
 const MAX_DEPTH: u32 = 20;
 
@@ -66,6 +68,7 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
     let mut engine = Engine::new(&task, &system, settings);
     engine.sample(RUNS, false);
     let unproved = if check { prove(&mut engine) } else { suspect(&mut engine) };
+    engine.tell("listing");
     let points = task.points.iter().map(|(&point, &predicate)| {
         let own = unproved.iter().filter(|(lemma, _)| lemma.predicate == predicate);
         let facts = present::shortlist(
@@ -128,25 +131,32 @@ fn suspect(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
 /// Proves what it can, and gives the justified facts that remain.
 fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.steer(4000, false);
-    let mut open = Vec::new();
-    for round in 0..3 {
-        engine.attempt(0);
-        if round == 0 {
-            engine.add_linear(20_000);
-        }
-        open = prove_points(engine);
+    engine.attempt(0);
+    engine.add_linear(20_000);
+    let mut open = prove_points(engine);
+    for _ in 0..2 {
         if open.is_empty() {
             break;
         }
-        // A broken equation may have hidden a true one, so the guessing starts again.
+        engine.sample(RUNS, false);
         engine.sample(RUNS / 2, true);
         challenge(engine, &open, true);
+        let is_equation = |lemma: &Lemma| matches!(lemma.fact, Term::App(Op::Eq | Op::Or, _));
         let broken =
             open.extract_if(.., |lemma| !engine.states()[lemma.predicate].satisfy(&lemma.fact));
-        if !broken.collect_vec().iter().any(|lemma| matches!(lemma.fact, Term::App(Op::Eq, _))) {
+        // A broken equation may have hidden a true one, and more samples show rarer cases.
+        let is_stale = broken.collect_vec().iter().any(is_equation);
+        if is_stale {
+            engine.attempt(0);
+        }
+        if is_stale || open.iter().any(is_equation) {
+            open = prove_points(engine);
+        }
+        if !is_stale {
             break;
         }
     }
+    engine.patience = engine.settings.deadline.budget(STEPS_FOR_CASES);
     engine.add_quantified();
     let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
     pursuit.by_cases(engine, false);
@@ -166,6 +176,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
 
 /// Carries the proof from the cuts to the points. Gives the justified facts that it does not reach.
 fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
+    engine.tell("guessing at the points");
     let (mut lemmas, mut justified) = (Vec::new(), Vec::new());
     for &predicate in engine.task.points.values() {
         let states = &engine.states()[predicate];
@@ -176,7 +187,10 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
         let sure = cases.into_iter().chain(sure.into_iter().map(|fact| fact.formula)).collect_vec();
         justified.extend(
             sure.iter()
-                .filter(|fact| present::is_worth_doubt(fact))
+                .filter(|fact| {
+                    present::is_worth_doubt(fact)
+                        && mined::is_plausible(fact, engine.explorer.constants())
+                })
                 .map(|fact| Lemma::new(predicate, fact.clone())),
         );
         let thin = thin.into_iter().map(|fact| fact.formula);

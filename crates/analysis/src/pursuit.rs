@@ -129,7 +129,9 @@ impl Pursuit {
         }
         for plan in plans.iter().dedup().filter(|plan| plan.iter().any(|(_, own)| !own.is_empty()))
         {
-            self.try_out(engine, |engine| drop(engine.attempt_cases(plan, 2)));
+            if engine.patience.left() > 0 {
+                self.try_out(engine, |engine| drop(engine.attempt_cases(plan, 2)));
+            }
         }
     }
 

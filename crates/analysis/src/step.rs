@@ -33,14 +33,15 @@ impl<'s> Step<'s> {
     pub fn all(system: &'s System) -> Vec<Step<'s>> {
         let mut done = Vec::new();
         for clause in &system.clauses {
-            let (start, mut open) = (done.len(), vec![Step::whole(clause).unwrapped()]);
+            let (mut open, mut room) = (vec![Step::whole(clause).unwrapped()], MAX_VARIANTS - 1);
             while let Some(step) = open.pop() {
-                match step
-                    .variants()
-                    .filter(|more| done.len() - start + open.len() + more.len() <= MAX_VARIANTS)
-                {
-                    Some(more) => open
-                        .extend(more.into_iter().filter(|step| !step.tests.contains(&Term::FALSE))),
+                match step.variants().filter(|more| more.len() - 1 <= room) {
+                    Some(more) => {
+                        room -= more.len() - 1;
+                        open.extend(
+                            more.into_iter().filter(|step| !step.tests.contains(&Term::FALSE)),
+                        );
+                    }
                     None => done.push(step),
                 }
             }
