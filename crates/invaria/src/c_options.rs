@@ -29,7 +29,7 @@ pub struct COptions {
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "C")]
     pub define: Vec<String>,
 
-    /// The C compiler, whose preprocessor and type widths are used [default: cc]
+    /// The C compiler, whose preprocessor and type widths are used; `builtin` sees only built-in headers [default: cc]
     #[arg(long, value_name = "COMMAND", help_heading = "C")]
     pub cc: Option<String>,
 

@@ -1,5 +1,6 @@
 //! C: preprocessed, parsed, typed and lowered. `docs/c.md` says what a program means.
 
+mod builtin;
 mod constant;
 mod convention;
 mod effects;
@@ -35,7 +36,7 @@ pub struct Options {
     pub includes: Vec<PathBuf>,
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
-    /// The C compiler and its flags. The default is `cc`.
+    /// The C compiler and its flags. The default is `cc`, and `builtin` needs no compiler.
     pub cc: Option<String>,
     /// The widths of the types, if not the compiler's.
     pub data_model: Option<DataModel>,

@@ -103,6 +103,9 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
 fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Diagnostic> {
     let text = read(path)?;
     let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
+    if options.cc.as_deref() == Some("builtin") {
+        return Ok(Source { text: super::builtin::preprocess(&name, &text, options)?, name });
+    }
     let needs_macros =
         ["#", "\\\n", "\\\r", "%:", "_Pragma", "__LINE__", "__FILE__", "_MAX__", "__SIZEOF_"];
     let is_plain = !needs_macros.iter().any(|own| text.contains(own))
