@@ -93,6 +93,16 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
     }
 }
 
+/// The samples at the points of `entry`, without any facts.
+pub fn sample(program: &Program, entry: &Entry, settings: Settings) -> Vec<Findings> {
+    let task =
+        Task::new(program, entry, &[CheckKind::Assert, CheckKind::Division, CheckKind::Bounds]);
+    let system = System::new(&task);
+    let mut engine = Engine::new(&task, &system, settings);
+    engine.sample(RUNS, false);
+    task.points.keys().map(|&point| findings(&engine, point, Vec::new())).collect()
+}
+
 pub(crate) fn findings(
     engine: &Engine,
     point: PointId,

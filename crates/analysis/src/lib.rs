@@ -14,7 +14,7 @@ mod step;
 mod symbolic;
 mod verify;
 
-pub use infer::{Evidence, Findings, Inference, infer};
+pub use infer::{Evidence, Findings, Inference, infer, sample};
 pub use pre::{Example, Listed, Precondition, Termination, listing, precondition};
 pub use run::{Counterexample, Input};
 pub use settings::Settings;

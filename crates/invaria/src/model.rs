@@ -8,13 +8,13 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use invaria_analysis::linear::Model;
 pub use invaria_analysis::linear::{Method, Solution};
-use invaria_base::{Deadline, Diagnostic, Stop};
+use invaria_base::{Deadline, Diagnostic, Position, Stop};
 use invaria_front::sting;
 use invaria_logic::Term;
 use invaria_program::horn::System;
 use invaria_program::{PredicateId, Program, Task};
 use invaria_proof::Proof;
-use invaria_report::{Invariant, Point, Report, Status, Variable};
+use invaria_report::{Invariant, Point, Report, Status, Transition, Variable};
 use itertools::Itertools;
 
 use crate::Options;
@@ -51,6 +51,7 @@ pub struct Analysis<'a> {
     pub locations: Vec<Option<PredicateId>>,
     /// The engines.
     pub model: Model<'a>,
+    transitions: Vec<Transition>,
     deadline: &'a Deadline,
 }
 
@@ -62,12 +63,18 @@ impl<'a> Analysis<'a> {
         work: impl FnOnce(&Analysis) -> T,
     ) -> Result<T, Diagnostic> {
         let (name, text) = read_text(path)?;
-        let sting::Model { program, delay } = &sting::read(&name, &text)?;
+        let sting::Model { program, transitions, delay } = &sting::read(&name, &text)?;
         let task = Task::new(program, &program.entries[0], &[]);
         let system = System::new(&task);
         let locations = (0..program.points.len()).map(|id| task.points.get(&id).copied()).collect();
         let model = Model::new(&system, delay.unwrap_or(DEFAULT_DELAY), deadline);
-        Ok(work(&Analysis { program, locations, model, deadline }))
+        let transition = |(own, ends, line): &(String, [usize; 2], u32)| {
+            let [from, to] = ends.map(|end| program.points[end].name.clone());
+            let position = Position::line(&*name, (*line).into());
+            Transition { name: own.clone(), from, to, position }
+        };
+        let transitions = transitions.iter().map(transition).collect();
+        Ok(work(&Analysis { program, locations, model, transitions, deadline }))
     }
 
     /// Leaves in `solution` only what is proved.
@@ -119,6 +126,7 @@ impl<'a> Analysis<'a> {
                 ..Point::default()
             });
         }
+        report.transitions.extend(self.transitions.iter().cloned());
         report.warnings.extend(self.program.warnings.iter().cloned());
         for &(method, stop) in rivals.iter().chain([&solution]).flat_map(|own| &own.unfinished) {
             let note = Diagnostic::new(format!(

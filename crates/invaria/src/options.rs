@@ -42,6 +42,10 @@ pub struct Options {
     #[arg(skip)]
     pub calls: crate::CallOptions,
 
+    /// Whether the report keeps the numbers of some samples, for plots.
+    #[arg(skip)]
+    pub plots: bool,
+
     /// When to stop and report what is established so far.
     #[arg(skip)]
     pub deadline: Deadline,

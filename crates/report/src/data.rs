@@ -42,6 +42,9 @@ pub struct Report {
     /// For Horn clauses or a SyGuS problem: how they were stated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<crate::solution::Problem>,
+    /// For a model: its transitions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub transitions: Vec<crate::Transition>,
     /// From `verify`: whether any check can fail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<crate::Verdict>,
@@ -103,6 +106,9 @@ pub struct Point {
     pub source: Option<String>,
     /// The number of samples seen.
     pub samples: u64,
+    /// For each variable, its numbers in some of those samples, if a plot was asked for.
+    #[serde(skip)]
+    pub plotted: Vec<Vec<Option<f64>>>,
     /// Its variables, and every other symbol that an `smt` uses.
     pub variables: Vec<Variable>,
     /// The more general points, whose facts hold here too.
@@ -195,6 +201,11 @@ impl Variable {
             always,
             volatile,
         }
+    }
+
+    /// The term that it stands for in `scope`.
+    pub fn term(&self, scope: &Scope) -> Option<Term> {
+        scope.find(&self.name).map(Term::from).or_else(|| scope.parse(&self.name).ok())
     }
 
     /// Its sort.

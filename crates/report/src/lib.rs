@@ -5,12 +5,16 @@ pub mod daikon;
 mod data;
 pub mod diff;
 pub mod dig;
+pub mod html;
 pub mod json;
+pub mod known;
 mod lines;
+pub mod plot;
 mod precondition;
 pub mod python;
 pub mod solution;
 pub mod text;
+mod transition;
 mod verdict;
 pub mod weak_spots;
 
@@ -20,4 +24,5 @@ pub use data::{
     Volatile,
 };
 pub use precondition::{Condition, Loop, Precondition};
+pub use transition::Transition;
 pub use verdict::{Check, Counterexample, Input, Outcome, Verdict};

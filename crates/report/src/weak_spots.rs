@@ -19,8 +19,8 @@ fn parts(point: &Point) -> (&str, &str) {
     point.name.rsplit_once(":::").unwrap_or((&point.name, ""))
 }
 
-/// Writes the weak spots of the runs behind `report`.
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+/// The kinds of weak spot that the runs behind `report` have, each with a title and a line for each.
+pub(crate) fn sections(report: &Report) -> Vec<(&'static str, Vec<String>)> {
     let at = |place: &'static str| report.points.iter().filter(move |own| parts(own).1 == place);
     let calls: BTreeMap<_, _> = at("ENTER").map(|own| (parts(own).0, own.samples)).collect();
     // A function stands for its exits while it is no better off than they are.
@@ -61,8 +61,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 .collect(),
         ),
     ];
+    sections.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
+}
+
+/// Writes the weak spots of the runs behind `report`.
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut shown = 0;
-    for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+    for (title, lines) in sections(report) {
         writeln!(out, "{}{title}", if shown > 0 { "\n" } else { "" })?;
         lines.iter().try_for_each(|line| writeln!(out, "  {}", Inert(line)))?;
         shown += 1;

@@ -12,6 +12,8 @@ use crate::tokens::{Kind, Token, Tokens};
 /// A transition system.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// Each transition's name, the points that it leads from and to, and its line.
+    pub transitions: Vec<(String, [usize; 2], u32)>,
     /// One function, with a point for each location and the transitions in the order given.
     pub program: Program,
     /// The rounds of propagation before widening that `propsteps` asks for.
@@ -28,6 +30,7 @@ pub fn read(file: &str, text: &str) -> Result<Model, Diagnostic> {
         locations: FxHashMap::default(),
         guards: Vec::new(),
         steps: Vec::new(),
+        transitions: Vec::new(),
     };
     reader.declarations()?;
     let mut delay = None;
@@ -47,7 +50,8 @@ pub fn read(file: &str, text: &str) -> Result<Model, Diagnostic> {
     if reader.tokens.peek().kind != Kind::End {
         return Err(reader.tokens.expected("nothing after `end`"));
     }
-    Ok(Model { program: reader.finish(file), delay })
+    let transitions = std::mem::take(&mut reader.transitions);
+    Ok(Model { program: reader.finish(file), transitions, delay })
 }
 
 const KEYWORDS: [&str; 7] =
@@ -73,6 +77,7 @@ struct Reader<'a> {
     /// For each location, its `invariant` blocks.
     guards: Vec<Vec<Formula>>,
     steps: Vec<Step>,
+    transitions: Vec<(String, [usize; 2], u32)>,
 }
 
 impl<'a> Reader<'a> {
@@ -172,7 +177,7 @@ impl<'a> Reader<'a> {
     }
 
     fn transition(&mut self, line: u32) -> Result<(), Diagnostic> {
-        self.tokens.name("the name of the transition")?;
+        let name = self.tokens.name("the name of the transition")?.text;
         self.tokens.expect(":")?;
         let from = self.location()?;
         self.tokens.expect(",")?;
@@ -182,6 +187,7 @@ impl<'a> Reader<'a> {
         }
         let mut preserved = vec![false; self.variables.len()];
         let holds = Term::all(self.constraints(Some(&mut preserved))?);
+        self.transitions.push((name.into(), [from, to], line));
         self.steps.push(Step { from: Some(from), to, holds, preserved, line });
         Ok(())
     }

@@ -12,7 +12,7 @@ use invaria_base::replace_file;
 use invaria_math::Rat;
 use invaria_mine::Family;
 
-use super::output::{Format, Output, spare_inputs};
+use super::output::{Output, spare_inputs};
 use super::{Exit, Session, message};
 
 /// The highest degree that DIG chooses by itself.
@@ -203,7 +203,7 @@ impl Dig {
                     .zip(limit.as_ref())
                     .is_none_or(|(own, most)| own.abs() <= *most)
         });
-        Output { format: Format::Text, output: None }.write(session, |out| listing.write(out))?;
+        Output::default().write(session, |out| listing.write(out))?;
         if let Some(path) = &self.writeresults {
             replace_file(path, |out| listing.write_results(out))?;
         }

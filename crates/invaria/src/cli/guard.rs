@@ -60,8 +60,10 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
-        if !matches!(self.output.format, Format::Text | Format::Json) {
-            return Err(Diagnostic::new("a difference is written as text or json"));
+        if !matches!(self.output.format, Format::Text | Format::Json | Format::Html)
+            || self.output.plot.is_some()
+        {
+            return Err(Diagnostic::new("a difference is written as text, json or html"));
         }
         let paths = [self.old, self.new];
         spare_inputs(self.output.output.as_deref(), &paths)?;
@@ -69,6 +71,7 @@ impl Diff {
         let diff = guard::diff(&old?, &new?, &session.deadline)?;
         self.output.write(session, |out| match self.output.format {
             Format::Json => diff.write_json(out),
+            Format::Html => invaria::report::html::write_diff(&diff, out),
             _ => diff.write_text(out),
         })?;
         Ok(match (diff.complete, diff.failures()) {

@@ -11,7 +11,7 @@ use invaria_base::Stop;
 use invaria_math::polyhedra::Constraint;
 use itertools::Itertools;
 
-use super::output::{Format, Output};
+use super::output::Output;
 use super::{Exit, Session};
 
 const RULE: &str = "--------------------------------------------------------";
@@ -63,7 +63,7 @@ impl Lsting {
             for solution in &mut solutions {
                 analysis.check(solution);
             }
-            let output = Output { format: Format::Text, output: None };
+            let output = Output::default();
             output.write(session, |out| write(analysis, &methods, &solutions, checks, out))?;
             let mut stops = solutions.iter().flat_map(|solution| &solution.unfinished);
             Ok(if stops.all(|&(_, stop)| stop == Stop::Steps) {

@@ -10,6 +10,7 @@ mod message;
 mod output;
 mod pre;
 mod record;
+mod serve;
 mod session;
 mod verify;
 mod weak_spots;
@@ -56,6 +57,8 @@ enum Command {
     Record(record::Record),
     /// Run with the flags and the output of Daikon, PrintInvariants or InvariantChecker
     Daikon(daikon::Daikon),
+    /// Try invaria in a browser, on this machine only
+    Serve(serve::Serve),
     /// Read a model from standard input, with StInG's options and output
     Lsting(lsting::Lsting),
     /// Take DIG's flags, and print DIG's format
@@ -72,6 +75,7 @@ impl Command {
             Command::Dig(command) => command.run(session),
             Command::Diff(command) => command.run(session),
             Command::Merge(command) => command.run(session),
+            Command::Serve(command) => command.run(session),
             Command::WeakSpots(command) => command.run(session),
             Command::Daikon(command) => command.run(session),
             Command::Record(command) => command.run(session),

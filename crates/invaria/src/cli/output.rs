@@ -8,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
 use invaria::export::Source;
 use invaria::report::daikon::{self, Language};
-use invaria::report::{json, text};
+use invaria::report::{html, json, plot, text};
 use invaria::{Diagnostic, Report};
 use invaria_base::replace_file;
 
@@ -24,6 +24,8 @@ pub enum Format {
     /// The answer to Horn clauses or a SyGuS problem, with the solution
     #[value(aliases = ["horn", "sygus"])]
     Smt2,
+    /// As one web page, with plots
+    Html,
     /// As Python assertions
     Python,
     /// What the runs left untried
@@ -40,7 +42,7 @@ pub enum Format {
     Witness,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Output {
     /// How to write the result
     #[arg(long, value_enum, default_value_t)]
@@ -49,6 +51,19 @@ pub struct Output {
     /// Replace FILE with the result, instead of printing it
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+
+    /// Write SVG instead: two variables at each point that has them
+    #[arg(long, value_name = "X,Y", value_parser = axes, conflicts_with = "format")]
+    pub plot: Option<[String; 2]>,
+
+    /// Plot only the point of this name
+    #[arg(long, value_name = "POINT", requires = "plot")]
+    pub plot_at: Option<String>,
+}
+
+fn axes(text: &str) -> Result<[String; 2], &'static str> {
+    let names = text.split_once(',').map(|(x, y)| [x.trim().into(), y.trim().into()]);
+    names.filter(|[x, y]| x != y).ok_or("expected two different variables, such as `i,n`")
 }
 
 impl Output {
@@ -73,7 +88,11 @@ impl Output {
             source.ok_or_else(|| io::Error::other("this format is for `infer` and `verify` on C"))
         };
         report.provenance.options = session.given.clone();
+        let draw = |[x, y]: &[String; 2]| plot::svg(&report, [x, y], self.plot_at.as_deref());
+        let svg = self.plot.as_ref().map(draw).transpose()?;
         self.write(session, |out| match self.format {
+            _ if let Some(svg) = &svg => out.write_all(svg.as_bytes()),
+            Format::Html => html::write(&report, &invaria::sources(&report, &session.inputs), out),
             Format::Text => text::write(&report, out),
             Format::Json => json::write(&report, out),
             Format::Smt2 => invaria::report::solution::write(&report, out),

@@ -39,8 +39,9 @@ impl Record {
         }
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
-        self.what.divert_output = !matches!(self.output.format, Format::Text | Format::WeakSpots)
-            && self.output.output.is_none();
+        let is_prose = matches!(self.output.format, Format::Text | Format::WeakSpots)
+            && self.output.plot.is_none();
+        self.what.divert_output = !is_prose && self.output.output.is_none();
         let options = session.attach(Options { mining: self.mining, ..Options::default() });
 
         let Recorded { status, has_failed, report } = match &self.against {

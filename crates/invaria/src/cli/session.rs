@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use invaria::{Deadline, Diagnostic, Options, Progress};
+
+use super::output::Format;
 
 /// Room for recursion over the deepest input that the readers accept.
 const STACK_BYTES: usize = 256 << 20;
@@ -47,6 +50,10 @@ pub struct Session {
     pub deadline: Deadline,
     /// The options that were given and can change the result.
     pub given: BTreeMap<String, String>,
+    /// The files that the command reads.
+    pub inputs: Vec<PathBuf>,
+    /// Whether the result has plots in it.
+    plots: bool,
     spinner: ProgressBar,
 }
 
@@ -74,8 +81,12 @@ impl Session {
 
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-        let given = matches.subcommand().map(|(_, matches)| given(matches)).unwrap_or_default();
-        let session = Session { deadline, given, spinner };
+        let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
+        let inputs = matches.try_get_many("inputs").ok().flatten().into_iter().flatten();
+        let (given, inputs) = (given(matches), inputs.cloned().collect());
+        let plots = matches.try_contains_id("plot").unwrap_or(false)
+            || matches!(matches.try_get_one("format"), Ok(Some(Format::Html)));
+        let session = Session { deadline, given, inputs, plots, spinner };
         let outcome = pool.install(|| command(&session));
         session.end_progress();
         outcome
@@ -89,7 +100,7 @@ impl Session {
                 spinner.set_message(work.to_owned());
             }
         });
-        Options { deadline: self.deadline.clone(), progress, ..options }
+        Options { deadline: self.deadline.clone(), progress, plots: self.plots, ..options }
     }
 
     pub fn end_progress(&self) {

@@ -6,22 +6,28 @@ use clap::Args;
 use invaria::Diagnostic;
 use invaria::report::json;
 
-use super::output::{Format, Output};
+use super::output::{Format, Output, spare_inputs};
 use super::{Exit, Session};
 
 #[derive(Args)]
 pub struct WeakSpots {
     /// A report on traces or on a recorded run, as `--format json` wrote it
     report: PathBuf,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl WeakSpots {
-    pub fn run(self, session: &Session) -> Result<Exit, Diagnostic> {
+    pub fn run(mut self, session: &Session) -> Result<Exit, Diagnostic> {
+        spare_inputs(self.output.output.as_deref(), std::slice::from_ref(&self.report))?;
         let text = std::fs::read_to_string(&self.report);
         let report = json::read(
             &text.map_err(|error| Diagnostic::file(&self.report, error))?,
             &self.report,
         )?;
-        Output { format: Format::WeakSpots, output: None }.finish(report, session)
+        if self.output.format == Format::Text {
+            self.output.format = Format::WeakSpots;
+        }
+        self.output.finish(report, session)
     }
 }

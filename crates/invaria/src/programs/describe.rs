@@ -13,6 +13,7 @@ use invaria_report::{
 
 use super::options::KINDS;
 use crate::Options;
+use crate::page::plotted;
 use crate::samples::blank_report;
 
 /// Builds the report on a program.
@@ -36,7 +37,10 @@ impl<'a> Describer<'a> {
     /// Adds what was found for one entry.
     pub fn add(&mut self, points: &[Findings], used_solver: bool, stop: Option<Stop>) {
         for findings in points {
-            let point = self.point(findings);
+            let mut point = self.point(findings);
+            if self.options.plots {
+                point.plotted = plotted(&point.variables, &point.scope(), &[&findings.samples]);
+            }
             self.report.points.push(point);
         }
         if used_solver {

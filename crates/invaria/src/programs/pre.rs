@@ -17,6 +17,7 @@ use itertools::Itertools;
 use super::describe::{Describer, counterexample};
 use super::requires::{Spelling, with_float_limits};
 use super::{Checks, each_entry};
+use crate::page::plotted;
 use crate::{InputKind, Options};
 
 /// How to find preconditions. Each field is also a command-line option.
@@ -76,18 +77,27 @@ pub fn pre(
         let found = analysis::precondition(program, entry, &checks.check, asked.passes(), settings);
         let listed = (is_banal || asked.listing)
             .then(|| analysis::listing(program, entry, &checks.check, asked.passes(), settings));
-        (found, listed.unwrap_or(Ok(Vec::new())))
+        let sampled =
+            (options.plots && listed.is_some()).then(|| analysis::sample(program, entry, settings));
+        (found, listed.unwrap_or(Ok(Vec::new())), sampled.unwrap_or_default())
     })?;
     let mut describer = Describer::new(program, options);
     let mut points = Vec::new();
-    for (found, listed) in &results {
+    for (found, listed, sampled) in &results {
         describer.add(&[], found.used_solver, found.stop.or(listed.as_ref().err().copied()));
-        points.extend(listed.iter().flatten().map(|own| point(program, own, &mut describer)));
+        for own in listed.iter().flatten() {
+            let mut point = point(program, own, &mut describer);
+            if let Some(findings) = sampled.iter().find(|findings| findings.point == own.point) {
+                point.plotted = plotted(&point.variables, &point.scope(), &[&findings.samples]);
+            }
+            points.push(point);
+        }
     }
     let mut report = describer.finish();
     report.points = points.into_iter().sorted_by(|a, b| a.position.cmp(&b.position)).collect();
     report.assumptions.retain(|own| !is_checked(own, checks));
-    report.preconditions = results.iter().map(|(found, _)| precondition(found, is_banal)).collect();
+    report.preconditions =
+        results.iter().map(|(found, ..)| precondition(found, is_banal)).collect();
     if report.preconditions.iter().any(|own| !own.weakest && own.condition.text == "false") {
         report.cut_short("no input was proved safe");
     }

@@ -19,6 +19,7 @@ use invaria_trace::{Batch, Parent, Point, PointId, Reading, Sink, Source};
 use serde::{Deserialize, Serialize};
 pub use why::why;
 
+use crate::page::plotted;
 use crate::{InputKind, Options, Progress};
 
 /// The time for searching the samples, when the deadline has ended their reading.
@@ -115,7 +116,11 @@ impl Digest {
             .extend(options.mining.unused(self.points.iter().map(|own| &own.point().scope)));
         for (summary, mined) in self.points.iter().zip(self.mine(options)) {
             mined.stop.into_iter().for_each(|stop| report.cut_short(stop));
-            report.points.push(self.report_point(summary, mined));
+            let mut point = self.report_point(summary, mined);
+            if options.plots {
+                point.plotted = plotted(&point.variables, &summary.point().scope, &summary.rows());
+            }
+            report.points.push(point);
         }
         report
     }

@@ -7,6 +7,7 @@ mod daikon_tools;
 mod dig;
 mod exports;
 mod guard;
+mod html;
 mod mining;
 mod models;
 mod pre;

@@ -119,7 +119,7 @@ impl Listing {
 
 /// Unstyled text for standard output, or for `file`.
 fn destination(file: Option<PathBuf>) -> Output {
-    Output { format: Format::Daikon, output: file }
+    Output { format: Format::Daikon, output: file, ..Output::default() }
 }
 
 /// The facts that were saved in `path`. Daikon's checker excuses none of them.
