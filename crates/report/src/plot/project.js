@@ -117,6 +117,11 @@ function eliminate(plane, rows, pairs) {
       }
     }
   }
+  for (const row of tightest.values()) {
+    const other = tightest.get(shapeOf(negated(row.poly)));
+    const gap = other && { sign: Math.max(row.sign, other.sign), poly: combine(1n, row.poly, 1n, [], other.poly) };
+    if (gap && !addRow(plane, gap, tightest)) return undefined;
+  }
   const whole = [...tightest].flatMap(([shape, row]) => {
     const opposite = shapeOf(negated(row.poly));
     const other = tightest.get(opposite);

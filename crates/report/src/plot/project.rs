@@ -93,6 +93,11 @@ impl Plane<'_> {
                 self.add(Constraint { poly, sign: a.sign.max(b.sign) }, &mut tightest)?;
             }
         }
+        for (shape, row) in &tightest {
+            let Some(other) = tightest.get(&-shape) else { continue };
+            let gap = row.poly.constant_term() + other.poly.constant_term();
+            row.sign.max(other.sign).admits(&gap).then_some(())?;
+        }
         let whole = |(shape, row): (&Poly, &Constraint)| match tightest.get(&-shape) {
             Some(other) if other.poly == -&row.poly => {
                 (row.poly < other.poly).then(|| Constraint { sign: Sign::Zero, ..row.clone() })
