@@ -7,12 +7,11 @@ use invaria_logic::{Atoms, Constraint, Formula, Op, Prover, Scope, Sign, Sort, T
 use invaria_math::{Int, Monomial, Poly, Rat};
 use itertools::Itertools;
 
+use super::remainder::with_known_remainders;
 use crate::step::without_negation;
 
 /// The most cases that one formula is split into.
 const MAX_CASES: usize = 48;
-/// The most combinations of residues that are tried to see whether a remainder is constant.
-const MAX_RESIDUES: usize = 256;
 
 /// A conjunction, sorted.
 pub type Cube = Vec<Formula>;
@@ -73,7 +72,7 @@ impl Algebra {
         })
     }
 
-    fn variable(&mut self, atom: &Term) -> Poly {
+    pub fn variable(&mut self, atom: &Term) -> Poly {
         Poly::variable(self.atoms.number(atom))
     }
 
@@ -97,48 +96,6 @@ impl Algebra {
         self.atoms.term(&whole) + parts.with(Op::EuclidDiv, denominator)
     }
 
-    /// The dividend and the divisor, if the atom `x` is a remainder by a constant.
-    pub fn as_remainder(&self, x: u32) -> Option<(&Term, &Int)> {
-        let (Op::Mod, [a, modulus]) = self.atom(x).as_app()? else { return None };
-        Some((a, modulus.as_int().filter(|own| own.is_positive())?))
-    }
-
-    /// `poly mod modulus`, where the value of `poly` is whole even if its coefficients are not.
-    fn remainder(&mut self, poly: &Poly, modulus: &Int) -> Poly {
-        let scale = Poly::content(poly.terms()).denominator().clone();
-        let modulus = modulus * &scale;
-        let mut whole = Poly::default();
-        for (monomial, c) in poly.scaled(&scale.clone().into()).terms() {
-            let inner = match monomial.factors() {
-                &[x] => self.as_remainder(x),
-                _ => None,
-            };
-            let inner =
-                inner.filter(|(_, own)| (c.numerator() * *own).rem_euclid(&modulus).is_zero());
-            whole += match inner.map(|(a, _)| a.clone()) {
-                Some(a) => self.poly(&a).scaled(c),
-                None => Poly::term(monomial.clone(), c.clone()),
-            };
-        }
-        let smallest = |c: &Rat| {
-            let c = c.numerator().rem_euclid(&modulus);
-            Rat::from(if &c + &c > modulus { c - &modulus } else { c })
-        };
-        let terms = whole.terms().iter().map(|(monomial, c)| (monomial.clone(), smallest(c)));
-        let whole: Poly = terms.filter(|(_, c)| !c.is_zero()).collect();
-
-        let coefficients = whole.variable_terms().iter().map(|(_, c)| c.numerator());
-        let common = coefficients.fold(modulus.clone(), |common, c| common.gcd(c));
-        let below = Poly::constant(whole.constant_term().numerator().rem_euclid(&common));
-        let inner = (whole - &below).scaled(&Rat::from(common.clone()).recip());
-        let modulus = modulus.div_euclid(&common);
-        let rest = match fixed_remainder(&inner, &modulus) {
-            Some(rest) => Poly::constant(rest),
-            None => self.variable(&self.atoms.term(&inner).with(Op::Mod, modulus)),
-        };
-        (rest.scaled(&common.into()) + below).scaled(&Rat::from(scale).recip())
-    }
-
     /// `literal` in normal form, if it compares numbers.
     pub fn comparison(&mut self, literal: &Formula) -> Option<Comparison> {
         let (op, [a, b]) = literal.as_app()? else { return None };
@@ -150,30 +107,20 @@ impl Algebra {
         Some(Comparison { constraint, denied })
     }
 
-    /// `literal`, or if it is an inequality with remainders among its terms, what follows from it
-    /// whatever they are.
-    pub fn without_remainders(&mut self, literal: Formula) -> Formula {
-        let constraint = self.comparison(&literal).map(|own| own.constraint);
-        let is_sum =
-            |own: &Constraint| own.sign != Sign::Zero && own.poly.variable_terms().len() > 1;
-        let Some(Constraint { poly, sign }) = constraint.filter(is_sum) else { return literal };
-        let greatest = |(monomial, c): &(Monomial, Rat)| match monomial.factors() {
-            &[x] if let Some((_, modulus)) = self.as_remainder(x) => {
-                Poly::constant(c.clone().max(Rat::ZERO) * Rat::from(modulus - Int::ONE))
-            }
-            _ => Poly::term(monomial.clone(), c.clone()),
-        };
-        self.atoms.formula(&Constraint { poly: poly.terms().iter().map(greatest).sum(), sign })
-    }
-
     /// The conjunction of `parts`, unless it is plainly false. Disjunctions are left as they are.
     pub fn cube(&mut self, parts: impl IntoIterator<Item = Formula>) -> Option<Cube> {
         let (mut cube, mut intervals) = (Vec::new(), BTreeMap::<Poly, Interval>::new());
-        for part in without_negation(&Term::all(parts)).operands_of(Op::And) {
-            let Some(Comparison { constraint, denied }) = self.comparison(part) else {
-                cube.push(part.clone());
+        let mut open = without_negation(&Term::all(parts)).operands_of(Op::And).to_vec();
+        while let Some(part) = open.pop() {
+            let Some(comparison) = self.comparison(&part) else {
+                cube.push(part);
                 continue;
             };
+            if let Some(plainer) = self.without_quotient(&comparison).or_else(|| self.on_bare_remainder(&comparison)) {
+                open.extend_from_slice(plainer.operands_of(Op::And));
+                continue;
+            }
+            let Comparison { constraint, denied } = comparison;
             if constraint.poly.degree() == 0 || !self.is_integer(&constraint.poly) {
                 let formula = self.atoms.formula(&constraint);
                 cube.push(if denied { !formula } else { formula });
@@ -271,37 +218,6 @@ impl Algebra {
         }
         done
     }
-}
-
-/// The remainder that `poly` always leaves, as `n*n + n` does by 2.
-fn fixed_remainder(poly: &Poly, modulus: &Int) -> Option<Int> {
-    if modulus.is_one() {
-        return Some(Int::ZERO);
-    }
-    let (variables, size) = (poly.variables().unique().collect_vec(), modulus.to_i64()?);
-    let count = (size as usize).checked_pow(variables.len() as u32)?;
-    (poly.degree() > 1 && count <= MAX_RESIDUES).then_some(())?;
-    let rests = (0..count as i64).map(|number| {
-        let digit = |x| variables.iter().take_while(|&&y| y != x).fold(number, |n, _| n / size);
-        poly.evaluate(|x| (digit(x) % size).into()).numerator().rem_euclid(modulus)
-    });
-    rests.dedup().exactly_one().ok()
-}
-
-/// `cube` with a remainder that one literal fixes put into the others, if they mention it.
-fn with_known_remainders(cube: &[Formula]) -> Option<Vec<Formula>> {
-    cube.iter().find_map(|literal| {
-        let (Op::Eq, [rest @ Term::App(Op::Mod, _), value @ Term::Const(_)]) = literal.as_app()?
-        else {
-            return None;
-        };
-        let others = cube.iter().filter(|own| *own != literal);
-        others.clone().flat_map(Term::subterms).contains(rest).then(|| {
-            let put =
-                |own: &Formula| own.rewrite(&mut |part| (part == rest).then(|| value.clone()));
-            others.map(put).chain([literal.clone()]).collect()
-        })
-    })
 }
 
 /// The alternatives for the first part of `cube` or `terms` that has cases, or a plainer spelling.

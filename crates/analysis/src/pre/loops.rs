@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use invaria_logic::{Formula, Op, Sign, Term};
+use invaria_logic::{Formula, Op, Sign, Term, Var};
 use invaria_program::PredicateId;
-use invaria_program::horn::{Clause, Head};
+use invaria_program::horn::{Clause, Head, System};
 use invaria_proof::{Effort, Proof, Ranks};
 use itertools::Itertools;
 
@@ -110,8 +110,12 @@ fn falling<'c>(
     let lags = if cycle.len() > 1 { &[1, 0][..] } else { &[0] };
     let mut best: Option<(BTreeMap<_, _>, Vec<_>)> = None;
     'terms: for (term, &lag) in candidates(proof, cycle, clauses).iter().cartesian_product(lags) {
-        let part = |&at| (at, term.clone() - if cycle.first() == Some(&at) { 0 } else { lag });
-        let (parts, mut rest): (BTreeMap<_, _>, _) = (cycle.iter().map(part).collect(), Vec::new());
+        let part = |&at| {
+            let lag = if cycle.first() == Some(&at) { 0 } else { lag };
+            Some((at, translated(term, at, system)? - lag))
+        };
+        let Some(parts) = cycle.iter().map(part).collect::<Option<BTreeMap<_, _>>>() else { continue };
+        let mut rest = Vec::new();
         for (clause, follows) in clauses.iter().zip(&mut follows) {
             let (Some(source), Head::Holds(head)) = (clause.source, &clause.head) else { continue };
             let (old, new) = (&parts[&source], system.instantiate(&parts[&head.predicate], head));
@@ -132,12 +136,20 @@ fn falling<'c>(
     best
 }
 
+/// `term` in the parameters of `predicate`. Functions that call each other mostly name theirs alike.
+fn translated(term: &Term, predicate: PredicateId, system: &System) -> Option<Term> {
+    let parameters = &system.predicates[predicate].parameters;
+    let namesake = |var: Var| {
+        let is_alike = |own: &&Var| own.sort == var.sort && system.scope.name(**own) == system.scope.name(var);
+        parameters.iter().filter(is_alike).min_by_key(|own| **own != var).copied()
+    };
+    let is_known = term.occurrences().all(|var| namesake(var).is_some());
+    is_known.then(|| term.substitute(|var| namesake(var).map(Term::from)))
+}
+
 fn candidates(proof: &Proof, cycle: &BTreeSet<PredicateId>, clauses: &[&Clause]) -> Vec<Term> {
     let system = proof.system();
-    let is_shared = |term: &Term| {
-        let all = |var| cycle.iter().all(|&at| system.predicates[at].parameters.contains(&var));
-        term.occurrences().all(all)
-    };
+    let is_shared = |term: &Term| cycle.iter().all(|&at| translated(term, at, system).is_some());
     let facts = cycle.iter().flat_map(|&at| proof.facts(at)).collect_vec();
     let tests =
         clauses.iter().flat_map(|clause| &clause.constraints).chain(&facts).flat_map(literals);
@@ -145,7 +157,8 @@ fn candidates(proof: &Proof, cycle: &BTreeSet<PredicateId>, clauses: &[&Clause])
     let mut algebra = Algebra::new(&system.scope);
     let gaps = |test: &Formula| match algebra.comparison(test).map(|own| own.constraint) {
         Some(own) if own.sign == Sign::Zero => {
-            [-&own.poly, own.poly].map(|gap| algebra.floor(&gap)).into()
+            let [down, up] = [-&own.poly, own.poly].map(|gap| algebra.atoms.term(&gap));
+            vec![down, up.clone(), Term::app(Op::Abs, [up])]
         }
         Some(own) if algebra.is_integer(&own.poly) => {
             // `n - i` reads better than `n - i - 1`.

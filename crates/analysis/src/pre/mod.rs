@@ -12,12 +12,13 @@ mod evidence;
 mod gate;
 mod listing;
 mod loops;
+mod remainder;
 mod round;
 mod shorten;
 mod stride;
 
 use invaria_base::{Deadline, Stop};
-use invaria_logic::{Formula, Op, Solver, Term, Var, implies};
+use invaria_logic::{Formula, Op, Prover, Solver, Term, Var, implies};
 use invaria_program::{CheckKind, Entry, Program};
 use invaria_proof::Lemma;
 use itertools::Itertools;
@@ -30,8 +31,8 @@ pub use evidence::{Example, Termination};
 use gate::Gate;
 pub use listing::{Listed, listing};
 
-/// The most rounds.
-const ROUNDS: usize = 3;
+/// The most rounds after the first.
+const MAX_ROUNDS: usize = 3;
 /// The steps for shortening one formula, and for one question about the inputs.
 const STEPS_TO_SHORTEN: u64 = 100_000;
 /// A condition that is not the weakest is not made heavier than this, about six comparisons.
@@ -98,19 +99,7 @@ pub fn precondition(
         doomed: Vec::new(),
         lemmas: Vec::new(),
     };
-    let (mut open, mut is_weakest) = (Term::TRUE, false);
-    for round in 0..ROUNDS {
-        inquiry.round(&open, round > 0);
-        is_weakest = inquiry.is_decided();
-        if is_weakest || settings.deadline.check().is_err() {
-            break;
-        }
-        let left = inquiry.undecided(&inquiry.readable(&inquiry.safe));
-        if round > 0 && inquiry.implies(&open, &left) {
-            break;
-        }
-        open = left;
-    }
+    let is_weakest = inquiry.settle();
     let stop = settings.deadline.check().err().filter(|_| !is_weakest);
     let condition = match is_weakest {
         true => inquiry.shortened(&[inquiry.safe(), !inquiry.doomed()]),
@@ -131,6 +120,31 @@ pub fn precondition(
 }
 
 impl Inquiry<'_> {
+    /// Makes rounds while they help, and says whether every input is decided.
+    fn settle(&mut self) -> bool {
+        self.round(&Term::TRUE, false);
+        let mut tried: Vec<Formula> = Vec::new();
+        while !self.is_decided() {
+            // Invariants are mostly convex, so they do best on one convex part at a time.
+            let open = self.undecided(&self.readable(&self.safe));
+            let algebra = &mut Algebra::new(&self.gate.program.scope);
+            let budget = &mut self.settings.deadline.budget(STEPS_TO_SHORTEN);
+            let known = Prover::new(&self.gate.context([&open]), budget);
+            let parts = algebra.cases(open.clone(), Vec::new(), &known, budget).into_iter();
+            let parts = parts.map(|(cube, _)| Term::all(cube)).sorted_by_key(weight).collect_vec();
+            let mut parts = if parts.len() <= MAX_ROUNDS { parts } else { vec![open] }.into_iter();
+            let decided = Term::any([self.safe(), self.doomed()]);
+            let is_new = |part: &Formula| {
+                !self.implies(part, &decided) && !tried.iter().any(|own| self.implies(own, part))
+            };
+            let has_time = tried.len() < MAX_ROUNDS && self.settings.deadline.check().is_ok();
+            let Some(part) = parts.find(|part| has_time && is_new(part)) else { return false };
+            self.round(&part, true);
+            tried.push(part);
+        }
+        true
+    }
+
     /// Whether all inputs in `these` are proved to be in `those`. What is established is worth this
     /// little work even after the deadline.
     fn implies(&self, these: &Formula, those: &Formula) -> bool {

@@ -24,10 +24,9 @@ use crate::pursuit::{Goal, Pursuit};
 const STEPS_TO_SEARCH: u64 = 60_000;
 /// The checker's steps for one goal.
 const STEPS_PER_GOAL: u64 = 20_000;
-/// How many turns of a loop the search from below follows a cube back.
-const TURNS_FROM_BELOW: usize = 8;
-/// After how many turns the searches from above round a cube.
-const TURNS_FROM_ABOVE: [usize; 2] = [1, 3];
+/// The searches of a round, each with the number of turns of a loop after which it gives a cube
+/// up, or rounds it.
+const PLANS: [(Side, usize); 4] = [(Side::Under, 8), (Side::Over, 1), (Side::Under, 40), (Side::Over, 3)];
 
 pub fn effort<'a>(budget: &'a mut Budget, solver: Option<&'a mut Solver>) -> Effort<'a> {
     Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver }
@@ -74,10 +73,14 @@ impl Inquiry<'_> {
         let doom = Doom::new(&task, &proof, known.as_ref().unwrap_or(&Ranks::new()), effort);
         let mut strides = Strides::new(&doom, &proof, &mut self.budget(&system, 2));
 
-        let mut derived = Vec::new();
-        let plans = [(Side::Under, TURNS_FROM_BELOW)].into_iter();
-        for (side, patience) in plans.chain(TURNS_FROM_ABOVE.map(|turns| (Side::Over, turns))) {
-            let search = Search::run(&mut strides, side, patience, &mut self.budget(&system, 1));
+        let (mut derived, mut goes_deeper) = (Vec::new(), true);
+        for (side, patience) in PLANS {
+            if side == Side::Under && !goes_deeper {
+                continue;
+            }
+            let mut budget = self.budget(&system, 1);
+            let search = Search::run(&mut strides, side, patience, &mut budget);
+            goes_deeper &= side == Side::Over || !search.is_closed && budget.left() > STEPS_TO_SEARCH / 2;
             if search.is_closed {
                 let region = Term::all([open.clone(), search.safe(gate)]);
                 self.confirm(region, search.lemmas().collect());

@@ -34,7 +34,8 @@ pub fn shortest(
             );
         }
     }
-    let words = words.into_iter().unique().collect_vec();
+    let looser = words.iter().flat_map(|own| looser(own, algebra)).collect_vec();
+    let words = words.into_iter().chain(looser).unique().collect_vec();
     let given = Prover::new(given, budget);
     let mut found = Vec::new();
     for is_negated in [true, false] {
@@ -70,8 +71,23 @@ fn around_roots(literal: &Formula, algebra: &mut Algebra) -> Vec<Formula> {
     near.map(|edge| algebra.atom(x).with(Op::Le, edge)).collect()
 }
 
-fn is_curved(word: &Formula) -> bool {
-    word.subterms().any(|own| matches!(own, Term::App(Op::Pow, _)))
+/// Literals that follow from `word` and say less about its remainders, and their negations.
+fn looser(word: &Formula, algebra: &mut Algebra) -> Vec<Formula> {
+    let mut found = vec![algebra.without_remainders(word.clone())];
+    if let Some((Op::Eq, [Term::App(Op::Mod, parts), rest])) = word.as_app() {
+        let divides = |own: &i64| parts[1].with(Op::Mod, *own) == Term::int(0);
+        found.extend((2..=8).filter(divides).map(|own| (parts[0].clone() - rest).with(Op::Mod, own).with(Op::Eq, 0)));
+    }
+    found.into_iter().flat_map(|own| [!own.clone(), own]).filter_map(|own| algebra.cube([own])).flatten().collect()
+}
+
+/// The highest power or modulus in `word`.
+fn curvature(word: &Formula) -> Option<&Int> {
+    let numbers = word.subterms().filter_map(|own| match own.as_app()? {
+        (Op::Pow | Op::Mod, [_, number]) => number.as_int(),
+        _ => None,
+    });
+    numbers.max()
 }
 
 /// The parts of `formula` below its connectives.
@@ -110,7 +126,7 @@ fn cover(
         };
         let holding = words.iter().filter(|own| model.evaluate(own) == Some(true.into()));
         let order = holding.sorted_by_cached_key(|own| {
-            (Reverse((is_curved(own), own.variables().len())), slack(own), Reverse(weight(own)))
+            (Reverse((curvature(own).cloned(), own.variables().len())), slack(own), Reverse(weight(own)))
         });
         let mut cube = order.cloned().collect_vec();
         ask(&beyond, &excluding(&cube), budget).is_proved().then_some(())?;

@@ -23,6 +23,8 @@ use crate::step::{Step, is_type_limit};
 const MAX_BODIES: usize = 40;
 /// The most ways in which the choices of one stride are fixed.
 const MAX_INSTANCES: usize = 8;
+/// The most turns of a loop that are taken together as one body.
+const MAX_PERIOD: i64 = 8;
 /// A modulus from here on is the wrap-around of a type.
 const LEAST_WRAP: i64 = 256;
 /// The id of a value that has no closed form. Counts of turns get the ids after it.
@@ -257,13 +259,28 @@ impl<'a> Strides<'a> {
                 None => {}
             }
         }
-        // Two paths that can never be taken twice in a row may take turns.
-        let mut single = done.clone();
-        single.retain(|own| done.len() <= 4 && self.then(own, own, budget).is_empty());
-        for (a, b) in single.iter().tuple_combinations() {
-            done.extend([(a, b), (b, a)].into_iter().flat_map(|(a, b)| self.then(a, b, budget)));
-        }
-        done
+        let rounds = self.rounds(&done, budget);
+        [done, rounds].concat()
+    }
+
+    /// Sequences of `bodies` after which a counter has its residue again, or a switch its position.
+    fn rounds(&mut self, bodies: &[Rc<Stride>], budget: &mut Budget) -> Vec<Rc<Stride>> {
+        let system = self.system;
+        let terms = bodies.iter().flat_map(|own| &own.tests).flat_map(Term::subterms);
+        let moduli = terms.filter_map(|term| match term.as_app()? {
+            (Op::Mod, [_, modulus]) => modulus.as_int()?.to_i64().filter(|&own| own <= MAX_PERIOD),
+            _ => None,
+        });
+        let (period, mut parts) = (moduli.max(), bodies.to_vec());
+        parts.retain(|own| {
+            let undoes = |twice: &Rc<Stride>| own.changes(system).any(|var| !twice.changes(system).contains(&var));
+            bodies.len() <= MAX_INSTANCES && (period.is_some() || self.then(own, own, budget).iter().all(undoes))
+        });
+        let longer = |rounds: Vec<Rc<Stride>>, _| {
+            let pairs = rounds.iter().cartesian_product(&parts);
+            pairs.flat_map(|(round, part)| self.then(round, part, budget)).take(MAX_BODIES / 2).collect()
+        };
+        (1..period.unwrap_or(2)).fold(parts.clone(), longer)
     }
 
     /// Any number of turns of `body`. A variable without a closed form is lost.
