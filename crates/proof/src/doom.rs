@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use invaria_logic::{Answer, Formula, Op, Term, Var};
 use invaria_program::horn::{Application, Clause, Head, System};
-use invaria_program::{Command, Function, PredicateId, Routine, Task};
+use invaria_program::{Command, Edge, Function, PredicateId, Routine, Task};
 
 use crate::context::Context;
 use crate::termination::descends;
@@ -233,7 +233,12 @@ fn never_blocks(routine: &Routine, task: &Task, effort: &mut Effort) -> bool {
         _ => Term::TRUE,
     };
     let mut nothing = Context::source(None, &[], (&[], &[]), effort);
-    let reached = routine.graph.edges.iter().map(|edge| edge.to).chain([Function::ENTRY]);
+    let is_passable = |edge: &&Edge| match &edge.command {
+        Command::Check(check, test) => *test != Term::FALSE || task.ignores(*check),
+        _ => true,
+    };
+    let reached =
+        routine.graph.edges.iter().filter(is_passable).map(|edge| edge.to).chain([Function::ENTRY]);
     reached.filter(|&at| at != Function::EXIT).all(|at| {
         nothing.prove(&Term::any(routine.outgoing[at].iter().map(enabled)), effort).is_proved()
     })

@@ -116,7 +116,9 @@ impl Algebra {
                 cube.push(part);
                 continue;
             };
-            if let Some(plainer) = self.without_quotient(&comparison).or_else(|| self.on_bare_remainder(&comparison)) {
+            if let Some(plainer) =
+                self.without_quotient(&comparison).or_else(|| self.on_bare_remainder(&comparison))
+            {
                 open.extend_from_slice(plainer.operands_of(Op::And));
                 continue;
             }
@@ -207,7 +209,8 @@ impl Algebra {
         while let Some((formula, terms)) = open.pop() {
             let Some(cube) = self.cube([formula]) else { continue };
             let has_room =
-                budget.spend(6 * cube.len() as u64).is_ok() && done.len() + open.len() < MAX_CASES;
+                budget.spend(cube.iter().flat_map(Term::subterms).count() as u64).is_ok()
+                    && done.len() + open.len() < MAX_CASES;
             let mut narrower = known.clone();
             narrower.assume(cube.iter().filter(|own| own.operands_of(Op::Or).len() == 1), budget);
             match fork(&cube, &terms).filter(|_| has_room) {

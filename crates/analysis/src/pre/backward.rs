@@ -156,9 +156,10 @@ impl<'s, 'a> Search<'s, 'a> {
         let (side, kept) =
             (if is_leap { Side::Under } else { self.side }, &system.predicates[source].parameters);
         let cases = algebra.cases(formula, Vec::new(), &known[source], budget).into_iter();
-        let pieces = cases.flat_map(|(cube, _)| algebra.project(cube, kept, side)).collect_vec();
-        for (cube, witnesses) in pieces {
-            budget.spend(10 * (cube.len() * (1 + witnesses.len())) as u64)?;
+        let pieces: Vec<_> =
+            cases.map(|(cube, _)| algebra.project(cube, kept, side, budget)).try_collect()?;
+        for (cube, witnesses) in pieces.into_iter().flatten() {
+            budget.spend(4 * cube.len() as u64)?;
             let piece = Piece { cube, stride: stride.clone(), witnesses, to };
             if side == Side::Over {
                 self.pieces.push(piece.clone());
@@ -283,7 +284,15 @@ impl<'s, 'a> Search<'s, 'a> {
                 turns.filter(|own| own.source == predicate).flat_map(|own| own.tests.clone());
             words.extend(divisible.flat_map(|own| [!own.clone(), own]).chain(guards));
         } else {
-            words.retain(|own| !moves(own) && self.words[predicate].len() < MAX_WORDS / 2);
+            // There are only so many congruences, so those can be learnt at any age.
+            let is_congruence = |own: &Formula| {
+                matches!(
+                    own.as_app(),
+                    Some((Op::Eq | Op::Ne, [Term::App(Op::Mod, _), Term::Const(_)]))
+                )
+            };
+            let has_room = self.words[predicate].len() < MAX_WORDS / 2;
+            words.retain(|own| is_congruence(own) || has_room && !moves(own));
         }
         let parameters = &system.predicates[predicate].parameters;
         words.retain(|own| own.occurrences().all(|var| parameters.contains(&var)));

@@ -3,6 +3,7 @@
 //! Linear arithmetic with remainders is exact (Fourier and Motzkin; Cooper). Elsewhere a few
 //! promising values are tried, so that every state that is kept does have a value that fits.
 
+use invaria_base::{Budget, Stop};
 use invaria_logic::{Constraint, Formula, Op, Sign, Sort, Term, Var};
 use invaria_math::{Int, Poly, Rat};
 use itertools::Itertools;
@@ -57,9 +58,17 @@ pub fn replaced(term: &Term, var: Var, value: &Term) -> Term {
 
 impl Algebra {
     /// Cubes over the variables that are `kept`, each with values of the others that satisfy `cube`.
-    pub fn project(&mut self, cube: Cube, kept: &[Var], side: Side) -> Vec<(Cube, Witnesses)> {
+    pub fn project(
+        &mut self,
+        cube: Cube,
+        kept: &[Var],
+        side: Side,
+        budget: &mut Budget,
+    ) -> Result<Vec<(Cube, Witnesses)>, Stop> {
         let (mut done, mut open) = (Vec::new(), vec![(cube, Witnesses::new())]);
         while let Some((cube, witnesses)) = open.pop() {
+            let terms = cube.iter().chain(witnesses.iter().map(|(_, term)| term));
+            budget.spend(terms.flat_map(Term::subterms).count() as u64)?;
             let equations = cube.iter().filter(|own| matches!(own, Term::App(Op::Eq, _)));
             let other =
                 equations.chain(&cube).flat_map(Term::occurrences).find(|var| !kept.contains(var));
@@ -73,7 +82,7 @@ impl Algebra {
                 open.push((cube, earlier.chain([(var, value.clone())]).collect()));
             }
         }
-        done
+        Ok(done)
     }
 
     /// Cubes without `var`, each with a value of it that satisfies `cube`.
@@ -100,7 +109,7 @@ impl Algebra {
             let residue = |residue| {
                 let value = Term::from(var) * period + residue;
                 let Some(cube) = self.at(cube, var, &value) else { return Vec::new() };
-                let found = self.solutions(&cube, var, side, depth - 1).into_iter();
+                let found = self.solutions(&cube, var, side, depth.saturating_sub(2)).into_iter();
                 found.map(|(cube, own)| (cube, replaced(&value, var, &own))).collect()
             };
             (0..period).flat_map(residue).collect()
@@ -223,6 +232,10 @@ impl Algebra {
         var: Var,
         depth: usize,
     ) -> Vec<(Cube, Term)> {
+        // The checker would not follow products within remainders, and such a cube would hide others.
+        if !sorted.periods.is_empty() && !sorted.curved.is_empty() {
+            return Vec::new();
+        }
         let mut values = self.extremes(cube, var);
         let is_endless = sorted.bounds.iter().all(|own| own.slope.is_positive());
         let mut found = Vec::new();

@@ -114,7 +114,9 @@ fn falling<'c>(
             let lag = if cycle.first() == Some(&at) { 0 } else { lag };
             Some((at, translated(term, at, system)? - lag))
         };
-        let Some(parts) = cycle.iter().map(part).collect::<Option<BTreeMap<_, _>>>() else { continue };
+        let Some(parts) = cycle.iter().map(part).collect::<Option<BTreeMap<_, _>>>() else {
+            continue;
+        };
         let mut rest = Vec::new();
         for (clause, follows) in clauses.iter().zip(&mut follows) {
             let (Some(source), Head::Holds(head)) = (clause.source, &clause.head) else { continue };
@@ -140,7 +142,8 @@ fn falling<'c>(
 fn translated(term: &Term, predicate: PredicateId, system: &System) -> Option<Term> {
     let parameters = &system.predicates[predicate].parameters;
     let namesake = |var: Var| {
-        let is_alike = |own: &&Var| own.sort == var.sort && system.scope.name(**own) == system.scope.name(var);
+        let is_alike =
+            |own: &&Var| own.sort == var.sort && system.scope.name(**own) == system.scope.name(var);
         parameters.iter().filter(is_alike).min_by_key(|own| **own != var).copied()
     };
     let is_known = term.occurrences().all(|var| namesake(var).is_some());

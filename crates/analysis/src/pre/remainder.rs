@@ -66,7 +66,10 @@ impl Algebra {
             let limit = rest.scaled(&(c * Rat::from(modulus.clone())).recip());
             limit.variable_terms().iter().all(|(_, c)| c.is_integer()).then_some(())?;
             let constant = limit.constant_term();
-            let times = |rounded: Int| self.atoms.term(&(&limit + Poly::constant(Rat::from(rounded) - &constant))) * modulus.clone();
+            let times = |rounded: Int| {
+                self.atoms.term(&(&limit + Poly::constant(Rat::from(rounded) - &constant)))
+                    * modulus.clone()
+            };
             let at_least = dividend.with(Op::Ge, times(constant.ceil()));
             let at_most = dividend.with(Op::Lt, times(constant.floor() + Int::ONE));
             Some(match sign {
@@ -83,17 +86,23 @@ impl Algebra {
     pub fn on_bare_remainder(&mut self, comparison: &Comparison) -> Option<Formula> {
         let Comparison { constraint: Constraint { poly, sign }, denied } = comparison;
         let [(monomial, _)] = poly.variable_terms() else { return None };
-        let (dividend, modulus) = self.as_remainder(*monomial.factors().iter().exactly_one().ok()?)?;
+        let (dividend, modulus) =
+            self.as_remainder(*monomial.factors().iter().exactly_one().ok()?)?;
         let modulus = modulus.to_i64().filter(|&own| own <= MAX_MODULUS)?;
         let dividend = self.poly(&dividend.clone());
-        let (shift, turn) = (dividend.constant_term().floor().to_i64()?, dividend.terms().first()?.1.numerator().signum());
+        let (shift, turn) = (
+            dividend.constant_term().floor().to_i64()?,
+            dividend.terms().first()?.1.numerator().signum(),
+        );
         (shift != 0 || turn < 0).then_some(())?;
         let bare = self.atoms.term(&(dividend - Poly::constant(shift)).scaled(&turn.into()));
         let is_hole = |rest: &i64| {
             let own = (i64::from(turn) * rest + shift).rem_euclid(modulus);
             sign.admits(&poly.evaluate(|_| own.into())) == *denied
         };
-        Some(Term::all((0..modulus).filter(is_hole).map(|rest| bare.with(Op::Mod, modulus).with(Op::Ne, rest))))
+        Some(Term::all(
+            (0..modulus).filter(is_hole).map(|rest| bare.with(Op::Mod, modulus).with(Op::Ne, rest)),
+        ))
     }
 
     /// `literal`, or if it is an inequality with remainders among its terms, what follows from it

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use invaria_base::Budget;
-use invaria_logic::{Formula, Op, Solver, Term, shortlist};
+use invaria_logic::{Formula, Op, Solver, Sort, Term, shortlist};
 use invaria_program::horn::{Head, System};
 use invaria_program::{CheckId, Program, Task};
 use invaria_proof::{Doom, Effort, Lemma, Proof, Ranks};
@@ -13,7 +13,7 @@ use super::Inquiry;
 use super::backward::{Search, weight};
 use super::certificate::Certificate;
 use super::eliminate::Side;
-use super::loops::ranks;
+use super::loops::{Shape, ranks};
 use super::stride::Strides;
 use crate::engine::Engine;
 use crate::guess::cases::splitters;
@@ -26,7 +26,8 @@ const STEPS_TO_SEARCH: u64 = 60_000;
 const STEPS_PER_GOAL: u64 = 20_000;
 /// The searches of a round, each with the number of turns of a loop after which it gives a cube
 /// up, or rounds it.
-const PLANS: [(Side, usize); 4] = [(Side::Under, 8), (Side::Over, 1), (Side::Under, 40), (Side::Over, 3)];
+const PLANS: [(Side, usize); 4] =
+    [(Side::Under, 8), (Side::Over, 1), (Side::Under, 40), (Side::Over, 3)];
 
 pub fn effort<'a>(budget: &'a mut Budget, solver: Option<&'a mut Solver>) -> Effort<'a> {
     Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver }
@@ -80,7 +81,8 @@ impl Inquiry<'_> {
             }
             let mut budget = self.budget(&system, 1);
             let search = Search::run(&mut strides, side, patience, &mut budget);
-            goes_deeper &= side == Side::Over || !search.is_closed && budget.left() > STEPS_TO_SEARCH / 2;
+            goes_deeper &=
+                side == Side::Over || !search.is_closed && budget.left() > STEPS_TO_SEARCH / 2;
             if search.is_closed {
                 let region = Term::all([open.clone(), search.safe(gate)]);
                 self.confirm(region, search.lemmas().collect());
@@ -151,7 +153,15 @@ impl Inquiry<'_> {
         } else {
             proof.extend(lemmas, &mut effort(&mut budget, None));
             let bounds = linear::invariants(&proof, Method::Intervals, &mut self.budget(system, 1));
-            proof.extend(bounds, &mut effort(&mut budget, None));
+            // Intervals miss that `a - b` is positive where `a > b`, which ranks often need.
+            let shape = Shape::of(system.clauses.iter());
+            let heads =
+                system.predicates.iter().enumerate().filter(|(id, _)| shape.reaches(*id, *id));
+            let signs = heads.flat_map(|(id, own)| {
+                let integers = own.parameters.iter().filter(|var| var.sort == Sort::Int);
+                integers.map(move |&var| Lemma::new(id, Term::from(var).with(Op::Ge, 1)))
+            });
+            proof.extend(bounds.into_iter().chain(signs), &mut effort(&mut budget, None));
         }
         Some(proof)
     }

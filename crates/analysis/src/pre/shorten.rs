@@ -76,9 +76,18 @@ fn looser(word: &Formula, algebra: &mut Algebra) -> Vec<Formula> {
     let mut found = vec![algebra.without_remainders(word.clone())];
     if let Some((Op::Eq, [Term::App(Op::Mod, parts), rest])) = word.as_app() {
         let divides = |own: &i64| parts[1].with(Op::Mod, *own) == Term::int(0);
-        found.extend((2..=8).filter(divides).map(|own| (parts[0].clone() - rest).with(Op::Mod, own).with(Op::Eq, 0)));
+        found.extend(
+            (2..=8)
+                .filter(divides)
+                .map(|own| (parts[0].clone() - rest).with(Op::Mod, own).with(Op::Eq, 0)),
+        );
     }
-    found.into_iter().flat_map(|own| [!own.clone(), own]).filter_map(|own| algebra.cube([own])).flatten().collect()
+    found
+        .into_iter()
+        .flat_map(|own| [!own.clone(), own])
+        .filter_map(|own| algebra.cube([own]))
+        .flatten()
+        .collect()
 }
 
 /// The highest power or modulus in `word`.
@@ -126,7 +135,11 @@ fn cover(
         };
         let holding = words.iter().filter(|own| model.evaluate(own) == Some(true.into()));
         let order = holding.sorted_by_cached_key(|own| {
-            (Reverse((curvature(own).cloned(), own.variables().len())), slack(own), Reverse(weight(own)))
+            (
+                Reverse((curvature(own).cloned(), own.variables().len())),
+                slack(own),
+                Reverse(weight(own)),
+            )
         });
         let mut cube = order.cloned().collect_vec();
         ask(&beyond, &excluding(&cube), budget).is_proved().then_some(())?;
@@ -187,6 +200,12 @@ fn arranged(formula: &Formula, algebra: &mut Algebra) -> Formula {
                     .zip(parts[1].as_int())
                     .is_some_and(|(rest, modulus)| rest < modulus) =>
             {
+                if parts[1] == Term::int(2) {
+                    let is_even = (op == Op::Eq) == (*rest == Term::int(0));
+                    return parts[0]
+                        .with(Op::Mod, 2)
+                        .with(if is_even { Op::Eq } else { Op::Ne }, 0);
+                }
                 let gap = algebra.poly(&(parts[0].clone() - rest));
                 let is_negative = gap.variable_terms().iter().all(|(_, c)| c.is_negative());
                 algebra

@@ -136,8 +136,11 @@ impl<'a> Strides<'a> {
             clause.constraints.iter().filter(|own| !ranges.operands_of(Op::And).contains(own));
         let summaries =
             clause.calls.iter().map(|call| system.instantiate(&summary(proof, call), call));
-        let formula = unwrapped(&Term::all(tests.cloned().chain(summaries).chain([failure])));
-        let results = results.iter().map(unwrapped).collect();
+        let formula = unwrapped(
+            &Term::all(tests.cloned().chain(summaries).chain([failure])),
+            &mut self.algebra,
+        );
+        let results = results.iter().map(|own| unwrapped(own, &mut self.algebra)).collect();
         for (tests, results) in self.algebra.cases(formula, results, &self.known[source], budget) {
             let results = results.iter().map(|term| self.algebra.plain(term)).collect();
             let (target, route) = (clause.target(), Route::Clause(number));
@@ -273,12 +276,18 @@ impl<'a> Strides<'a> {
         });
         let (period, mut parts) = (moduli.max(), bodies.to_vec());
         parts.retain(|own| {
-            let undoes = |twice: &Rc<Stride>| own.changes(system).any(|var| !twice.changes(system).contains(&var));
-            bodies.len() <= MAX_INSTANCES && (period.is_some() || self.then(own, own, budget).iter().all(undoes))
+            let undoes = |twice: &Rc<Stride>| {
+                own.changes(system).any(|var| !twice.changes(system).contains(&var))
+            };
+            bodies.len() <= MAX_INSTANCES
+                && (period.is_some() || self.then(own, own, budget).iter().all(undoes))
         });
         let longer = |rounds: Vec<Rc<Stride>>, _| {
             let pairs = rounds.iter().cartesian_product(&parts);
-            pairs.flat_map(|(round, part)| self.then(round, part, budget)).take(MAX_BODIES / 2).collect()
+            pairs
+                .flat_map(|(round, part)| self.then(round, part, budget))
+                .take(MAX_BODIES / 2)
+                .collect()
         };
         (1..period.unwrap_or(2)).fold(parts.clone(), longer)
     }
@@ -351,19 +360,17 @@ fn summary(proof: &Proof, call: &Application) -> Formula {
 }
 
 /// `term` with the likely cases of each wrap-around spelled out.
-fn unwrapped(term: &Term) -> Term {
+fn unwrapped(term: &Term, algebra: &mut Algebra) -> Term {
     term.rewrite(&mut |part| {
-        let (Op::Mod, [inner, modulus]) = part.as_app()? else { return None };
-        let size = modulus.as_int().filter(|&own| *own >= LEAST_WRAP.into())?;
-        let is_small = inner.subterms().nth(24).is_none();
-        let inner = if is_small { unwrapped(inner) } else { inner.clone() };
-        let shifted = [inner.clone() + modulus, inner.clone() - size.clone(), inner.clone()];
-        Some(shifted.into_iter().fold(inner.with(Op::Mod, modulus), |otherwise, value| {
-            Term::ite(
-                Term::all([value.with(Op::Ge, 0), value.with(Op::Lt, modulus)]),
-                value,
-                otherwise,
-            )
+        let (Op::Mod, [_, modulus]) = part.as_app()? else { return None };
+        modulus.as_int().filter(|&own| *own >= LEAST_WRAP.into())?;
+        // Wraps within wraps mostly cancel.
+        let part = algebra.plain(part);
+        let Some((Op::Mod, [inner, modulus])) = part.as_app() else { return Some(part) };
+        let shifted = [inner.clone() + modulus, inner.clone() - modulus, inner.clone()];
+        Some(shifted.into_iter().fold(part.clone(), |otherwise, value| {
+            let fits = Term::all([value.with(Op::Ge, 0), value.with(Op::Lt, modulus)]);
+            Term::ite(fits, value, otherwise)
         }))
     })
 }
