@@ -286,10 +286,7 @@ impl<'s, 'a> Search<'s, 'a> {
         } else {
             // There are only so many congruences, so those can be learnt at any age.
             let is_congruence = |own: &Formula| {
-                matches!(
-                    own.as_app(),
-                    Some((Op::Eq | Op::Ne, [Term::App(Op::Mod, _), Term::Const(_)]))
-                )
+                matches!(own.as_app(), Some((_, [Term::App(Op::Mod, _), Term::Const(_)])))
             };
             let has_room = self.words[predicate].len() < MAX_WORDS / 2;
             words.retain(|own| is_congruence(own) || has_room && !moves(own));

@@ -13,7 +13,7 @@ use invaria_logic::{Formula, Term, Value, Var};
 use invaria_math::Int;
 use invaria_program::horn::{Clause, Head, System};
 use invaria_program::{
-    CheckId, End, Environment, Machine, PointId, PredicateId, Site, Task, Variable,
+    CheckId, End, Environment, Function, Machine, PointId, PredicateId, Site, Task, Variable,
 };
 
 use crate::leap::{TURNS, longest};
@@ -246,7 +246,10 @@ impl<'a> Explorer<'a> {
 
     /// Repeats the last leg many times at once, `most` at most, if it is a simple loop. Says how often.
     fn leap(&mut self, most: i64, run: &mut Run) -> u64 {
-        let leaps = self.leaps.iter().filter(|leap| leap.clause.source == run.at && most >= 2);
+        // Calls cannot be leapt over: each has its return still to come.
+        let place = run.at.and_then(|at| self.system.predicates[at].cut);
+        let may_leap = most >= 2 && place.is_some_and(|(_, at)| at != Function::ENTRY);
+        let leaps = self.leaps.iter().filter(|leap| leap.clause.source == run.at && may_leap);
         let (machine, made) = (&self.machine, &self.world.made);
         let found = leaps.into_iter().find_map(|leap| {
             let state = |var: Var| {

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use invaria::report::Precondition;
 use invaria::{Checks, Diagnostic, Options, PreOptions};
 
-use super::output::{Output, spare_inputs};
+use super::output::{Format, Output, spare_inputs};
 use super::{Exit, Session};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -40,7 +40,10 @@ impl Pre {
         spare_inputs(self.output.output.as_deref(), &self.inputs)?;
         let options = session.attach(self.options);
         let report = invaria::pre(&self.inputs, &self.checks, &self.passes, &options)?;
-        let Some(notation) = self.notation else { return self.output.finish(report, session) };
+        let implied = (self.output.format == Format::Acsl).then_some(Notation::Acsl);
+        let Some(notation) = self.notation.or(implied) else {
+            return self.output.finish(report, session);
+        };
         let source = |own: &Precondition| match notation {
             Notation::Acsl => own.acsl.clone(),
             Notation::Assert => own.c.clone(),

@@ -39,6 +39,11 @@ fn loops_give_disjunctions_congruences_and_polynomials() {
         &[
             ("void f(int n, int x) { while (n-- > 0) assert(x > 3); }", "n <= 0 || x >= 4"),
             ("void f(int x) { while (x != 0) { assert(x > 0); x -= 4; } }", "x >= 0 && x % 4 == 0"),
+            ("void f(int n) { int c = 0; for (; n > 1; n /= 2) c++; assert(c < 4); }", "n <= 15"),
+            (
+                "void f(int n) { int c = 0; for (int i = 0; i < n; i++) c += i % 4 == 1; assert(c < 25); }",
+                "n <= 97",
+            ),
             ("void f(int x, int d) { while (any()) x -= d; assert(x < 9); }", "x <= 8 && d >= 0"),
             (
                 "void f(int n, int m) { int s = 0; for (int i = 0; i < n; i++) s += 2*i + 1; assert(s <= m); }",
@@ -70,6 +75,14 @@ fn recursion_is_summarised() {
         void f(int n) { assert(twice(n) <= 14); }";
     assert_weakest("--check assert", &[(source, "n <= 7")]);
     assert_eq!(precondition(source, "--check assert").loops[0].ranking, ["n"]);
+}
+
+#[test]
+fn a_summary_may_be_a_polynomial() {
+    let source = "int total(int n) { return n <= 0 ? 0 : n + total(n - 1); }
+        void f(int n, int most) { assert(total(n) <= most); }";
+    let found = precondition(source, "--check assert");
+    assert_eq!(found.condition.text, "most >= 0 && (n <= 0 || n^2 + n <= 2*most)");
 }
 
 #[test]
