@@ -108,7 +108,7 @@ pub fn precondition(
     let undecided = (!is_weakest).then(|| inquiry.undecided(&condition));
     Precondition {
         example: inquiry.example(),
-        loops: inquiry.loops(&condition),
+        loops: if condition == Term::FALSE { Vec::new() } else { inquiry.loops(&condition) },
         used_solver: inquiry.used_solver || inquiry.solver.has_answered(),
         program: inquiry.gate.program,
         inputs: inquiry.gate.inputs,

@@ -15,7 +15,7 @@ use invaria_report::{
 use itertools::Itertools;
 
 use super::describe::{Describer, counterexample};
-use super::requires::{Spelling, with_float_limits};
+use super::requires::{Spelling, with_short_floats};
 use super::{Checks, each_entry};
 use crate::page::plotted;
 use crate::{InputKind, Options};
@@ -118,7 +118,7 @@ fn is_checked(assumption: &str, checks: &Checks) -> bool {
 
 fn condition(formula: &Formula, scope: &Scope) -> Condition {
     let Invariant { text, smt, .. } = Invariant::new(formula, scope, Status::Proved);
-    Condition { text: with_float_limits(text), smt }
+    Condition { text: with_short_floats(text), smt }
 }
 
 fn point(program: &Program, listed: &Listed, describer: &mut Describer) -> Point {

@@ -236,16 +236,26 @@ impl<'a> Spelling<'a> {
         let fits = plain.subterms().filter_map(Term::as_app).all(|(op, _)| is_c(op));
         let text = scope.text(&plain).replace('`', "").replace("double(", "(double)(");
         (fits && !self.has_ghost(term))
-            .then(|| with_float_limits(text.replace("float(", "(float)(")))
+            .then(|| with_short_floats(text.replace("float(", "(float)(")))
     }
 }
 
-/// `text` with names for the largest floating numbers, which have up to 309 digits.
-pub fn with_float_limits(text: String) -> String {
-    let limits = [(f64::MAX, "DBL_MAX"), (f32::MAX.into(), "FLT_MAX")];
-    limits.into_iter().fold(text, |text, (limit, name)| {
-        text.replace(&format!("{limit:.1}"), name).replace(&format!("{limit:.0}"), name)
-    })
+/// `text` with its long floating constants as C has them: `0.3`, not its 54 digits.
+pub fn with_short_floats(text: String) -> String {
+    let shortened = |word: String| {
+        let decimals = word.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        match word.parse::<f64>() {
+            Ok(number) if word.len() > 20 && format!("{number:.decimals$}") == word => match number
+            {
+                f64::MAX => "DBL_MAX".into(),
+                _ if number == f64::from(f32::MAX) => "FLT_MAX".into(),
+                _ => format!("{number:?}"),
+            },
+            _ => word,
+        }
+    };
+    let words = text.chars().chunk_by(|c| c.is_alphanumeric() || "._".contains(*c));
+    words.into_iter().map(|(_, word)| shortened(word.collect())).collect()
 }
 
 /// `parts` with `operator` between them, and those that have a connective themselves in parentheses.

@@ -122,6 +122,12 @@ fn weakest_never_rests_on_a_call_that_may_not_return() {
 }
 
 #[test]
+fn floating_constants_are_written_as_in_the_source() {
+    let found = precondition("void f(double x) { assert(x < 0.3); }", "");
+    assert_eq!(found.condition.text, "x >= -DBL_MAX && x < 0.3");
+}
+
+#[test]
 fn a_stated_assumption_is_not_repeated() {
     let source = "void f(int i, int n) { assert(0 <= i && i < n); }";
     assert_weakest("--assume 'i >= 2'", &[(source, "i < n")]);
