@@ -7,13 +7,20 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { HOSTILE, folder, program, visit } from "./harness.js";
 
-const server = spawn(program, ["serve", "--no-open", "--time-limit", "60"], { stdio: ["ignore", "pipe", "inherit"] });
-after(() => server.kill());
-const [url] = `${await once(server.stdout, "data")}`.match(/http:\S+/) ?? [""];
+/** Starts a playground, and gives its address. @param {string} seconds */
+async function serve(seconds) {
+  const server = spawn(program, ["serve", "--no-open", "--time-limit", seconds], { stdio: ["ignore", "pipe", "inherit"] });
+  after(() => server.kill());
+  return `${await once(server.stdout, "data")}`.match(/http:\S+/)?.[0] ?? "";
+}
+
+const [url, hurried] = await Promise.all(["60", "1"].map(serve));
+const loop = (/** @type {number} */ n) => `int f${n}(int a, int b, int c) { while (a < b) { a += c * c; c += b % 7; b -= a / 9; } return c; }\n`;
+const RUNAWAY = Array.from({ length: 5000 }, (_, n) => loop(n)).join("");
 
 /** @param {object} job @param {Record<string, string>} headers @returns {Promise<{status?: number, body: string}>} */
-async function post(job, headers = {}) {
-  const sent = request(`${url}run`, { method: "POST", headers });
+async function post(job, headers = {}, to = url) {
+  const sent = request(`${to}run`, { method: "POST", headers });
   sent.end(JSON.stringify({ language: "c", command: "infer", text: "", ...job }));
   const [response] = await once(sent, "response");
   return { status: response.statusCode, body: (await response.toArray()).join("") };
@@ -66,8 +73,7 @@ test("submitted text cannot read a file", async () => {
 });
 
 test("a runaway analysis does not hold up the next, and makes way for newer ones", async () => {
-  const loop = (/** @type {number} */ n) => `int f${n}(int a, int b, int c) { while (a < b) { a += c * c; c += b % 7; b -= a / 9; } return c; }\n`;
-  const runaway = post({ text: Array.from({ length: 5000 }, (_, n) => loop(n)).join("") });
+  const runaway = post({ text: RUNAWAY });
   let hasEnded = false;
   runaway.then(() => (hasEnded = true));
   const quick = () => post({ language: "table", text: "x\n1\n" });
@@ -75,4 +81,9 @@ test("a runaway analysis does not hold up the next, and makes way for newer ones
   assert.ok(!hasEnded);
   for (let n = 0; n < 4; n++) await quick();
   assert.match((await runaway).body, /made way/);
+});
+
+test("an analysis ends at the time limit", async () => {
+  const { page, error } = JSON.parse((await post({ text: RUNAWAY }, {}, hurried)).body);
+  assert.match(page ?? error, /"complete":false|was ended at/);
 });

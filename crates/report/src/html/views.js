@@ -97,7 +97,7 @@ function treeView(shown, filter) {
   /** @type {(own: typeof leaves, depth: number) => HTMLElement} */
   const level = (own, depth) => {
     const groups = [...grouped(own, (leaf) => (leaf.path.length > depth + 1 ? leaf.path[depth] : leaf)).values()];
-    const isShort = size(own) + own.length <= 2 * PAGE || groups.length === 1;
+    const isShort = size(own) + own.length <= 2 * PAGE || groups.length <= (depth ? 1 : 4);
     return paged(make("div.level"), groups, (group) => {
       const [{ point, facts, path }] = group;
       if (path.length === depth + 1) return pointCard(point, facts, path[depth]);

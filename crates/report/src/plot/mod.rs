@@ -42,7 +42,7 @@ pub fn svg(report: &Report, names: [&str; 2], only: Option<&str>) -> Result<Stri
         return Err(Diagnostic::new(message));
     };
     let columns = panels.len().min(2);
-    let (rows, height) = (panels.len().div_ceil(columns), 470 + 20 * lines);
+    let (rows, height) = (panels.len().div_ceil(columns), 480 + 20 * lines);
     let style = Value::from_safe_string(STYLE.into());
     let values = context! { panels, columns, rows, height, style };
     Ok(crate::html::render(include_str!("plot.svg"), values))

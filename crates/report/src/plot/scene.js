@@ -53,7 +53,7 @@ function drawPlot(figure, axes) {
   if (samples.length) legend.push(["samples", `Samples: ${seen.length}${more ? `, and ${more} outside` : ""}`]);
   legend.push(...keys.map((label, n) => ["", `(${n + 1}) ${label}`]));
   const dots = new Set(seen.map((place) => `${pathOf([pixel(box, place)])}h0`));
-  const viewBox = `0 0 520 ${430 + 20 * legend.length}`;
+  const viewBox = `0 -12 520 ${442 + 20 * legend.length}`;
   const bounds = regions.map(({ title, cases }) => {
     return `${title}: ${cases.map((edges) => edges.map(({ label }) => label).join(" and ")).join(", or ")}`;
   });
@@ -68,7 +68,7 @@ function drawPlot(figure, axes) {
     ...axes.flatMap((own, axis) => drawTicks(box, axis, figure.integers[own])),
     shape("path", { class: "frame", d: "M72 12V372H508" }),
     shape("text", { class: "name", x: 290, y: 406 }, names[0]),
-    shape("text", { class: "name", transform: "translate(10 192) rotate(-90)" }, names[1]),
+    shape("text", { class: "name up", x: 56, y: -2 }, names[1]),
     ...layers.map(({ group }) => group),
     shape("path", { class: "samples", d: [...dots].join("") }),
     ...layers.flatMap(({ labels }) => labels),
@@ -137,8 +137,9 @@ function exposed([a, b], others, box) {
 /** @type {(stroke: Place[], offset: number) => string} */
 function alongside([a, b], offset) {
   const angle = Math.atan2(b[1] - a[1], b[0] - a[0]);
-  const x = (a[0] + b[0]) / 2 - offset * Math.sin(angle);
-  const y = (a[1] + b[1]) / 2 + offset * Math.cos(angle);
+  const share = Math.hypot(b[0] - a[0], b[1] - a[1]) > 430 ? 0.7 : 0.5;
+  const x = a[0] + (b[0] - a[0]) * share - offset * Math.sin(angle);
+  const y = a[1] + (b[1] - a[1]) * share + offset * Math.cos(angle);
   return `translate(${x.toFixed(1)} ${y.toFixed(1)}) rotate(${((Math.round((angle * 180) / Math.PI) + 270) % 180) - 90})`;
 }
 
@@ -176,6 +177,7 @@ function drawTicks(box, axis, areWhole) {
     const at = pixel(box, [value, value])[axis];
     const place = axis ? { class: "tick y", x: 66, y: at } : { class: "tick x", x: at, y: 386 };
     const grid = shape("path", { class: "grid", d: axis ? `M72 ${at}H508` : `M${at} 12V372` });
-    return [grid, shape("text", place, rounded(value))];
+    const squeeze = rounded(value).length > 9 && { textLength: 60, lengthAdjust: "spacingAndGlyphs" };
+    return [grid, shape("text", { ...place, ...squeeze }, rounded(value))];
   });
 }

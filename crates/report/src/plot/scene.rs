@@ -167,8 +167,10 @@ fn exposed([a, b]: [Place; 2], others: &[&Vec<Edge>], window: Window) -> Vec<[Pl
 /// The transform that lays upright text along a stroke, `offset` pixels outside it.
 fn alongside([a, b]: [Place; 2], offset: f64) -> String {
     let angle = (b[1] - a[1]).atan2(b[0] - a[0]);
-    let x = a[0].midpoint(b[0]) - offset * angle.sin();
-    let y = a[1].midpoint(b[1]) + offset * angle.cos();
+    // Lines that run right across the window tend to cross in its middle.
+    let share = if (b[0] - a[0]).hypot(b[1] - a[1]) > 430.0 { 0.7 } else { 0.5 };
+    let x = a[0] + (b[0] - a[0]) * share - offset * angle.sin();
+    let y = a[1] + (b[1] - a[1]) * share + offset * angle.cos();
     let upright = (angle.to_degrees().round() + 270.0) % 180.0 - 90.0;
     format!("translate({x:.1} {y:.1}) rotate({upright})")
 }
