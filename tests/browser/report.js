@@ -61,6 +61,7 @@ test("the page and --plot draw the same regions, and the right ones", async () =
     [["x + y > 500"], ["x + y > 500"]],
     [["x <= z", "z <= y", "y < x"], []],
     [["x == 3", "y == 4"], []],
+    [["y == 3000 - 5*x*x", "y >= 0"], ["5*x^2 + y == 3000"]],
   ];
   const page = await report(["weak-spots", "saved.json"], saved(cases.map(([facts]) => facts)));
   const other = await visit("about:blank");
@@ -69,6 +70,7 @@ test("the page and --plot draw the same regions, and the right ones", async () =
     await page.selectOption("#x", "x");
     await page.selectOption("#y", "y");
     assert.deepEqual((await labels(page)).sort(), edges.sort(), `${facts}`);
+    assert.equal(await page.locator(".plot circle").count(), Number(facts[0] === "x == 3"));
     await other.setContent(invaria(["weak-spots", "saved.json", "--plot", "x,y", "--plot-at", `p${n}`]));
     assert.deepEqual(await picture(page), await picture(other), `${facts}`);
   }

@@ -102,10 +102,10 @@ function factRow(fact, { samples }) {
   const { depth, support, checked, violations, witness } = fact;
   const count = checked ?? support ?? samples;
   const measure = violations
-    ? `by ${violations} of ${counted(checked ?? 0, "sample")}`
+    ? `broken by ${violations} of ${counted(checked ?? 0, "sample")}`
     : depth ? `to depth ${depth}` : count !== samples && counted(count, "sample");
   const values = Object.entries(witness?.values ?? {}).map((pair) => pair.join(" = "));
-  const remarks = [witness && `First at ${placeOf(witness) || `sample ${witness.sample}`}: ${values.join(", ")}`, fact.excuse, fact.remark];
+  const remarks = [witness && `First at ${placeOf(witness) || `sample ${witness.sample}`}: ${values.join(", ")}`, violations && fact.excuse, fact.remark];
   const row = make("div.fact", badge(standing(fact)), make("code", fact.text), measure && make("small", measure));
   row.append(...remarks.flatMap((remark) => (remark ? [make("p", remark)] : [])));
   return row;

@@ -89,9 +89,11 @@ function drawLayer(kind, cases, box, keys, labelled) {
   let area = "";
   for (const edges of cases) {
     const others = cases.filter((other) => other !== edges);
-    for (const polygon of pieces(edges, box)) {
+    const polygons = pieces(edges, box);
+    const hasSpots = polygons.length === 1 || edges.filter((own) => own.isEquation).length > 1;
+    for (const polygon of polygons) {
       const corners = polygon.map(([place]) => pixel(box, place));
-      if (new Set(corners.map(String)).size === 1 && edges.every((edge) => edge.isStraight || edge.isEquation)) {
+      if (hasSpots && new Set(corners.map(String)).size === 1) {
         spots.push(shape("circle", { cx: corners[0][0], cy: corners[0][1], r: 6 }));
       }
       area += `${pathOf(corners)}Z`;

@@ -110,11 +110,13 @@ impl Layer {
         for (index, case) in region.iter().enumerate() {
             let others =
                 [&region[..index], &region[index + 1..]].into_iter().flatten().collect_vec();
-            for polygon in pieces(&case.iter().collect_vec(), window) {
+            let polygons = pieces(&case.iter().collect_vec(), window);
+            // A curve that grazes a cell leaves a tiny piece too, but that is no single state.
+            let has_spots =
+                polygons.len() == 1 || case.iter().filter(|own| own.is_equation).count() > 1;
+            for polygon in polygons {
                 let corners = polygon.iter().map(|&(own, _)| pixel(window, own)).collect_vec();
-                if corners.iter().all_equal()
-                    && case.iter().all(|e| e.is_straight() || e.is_equation)
-                {
+                if has_spots && corners.iter().all_equal() {
                     layer.spots.push(corners[0]);
                 }
                 layer.area += &(path(&corners) + "Z");

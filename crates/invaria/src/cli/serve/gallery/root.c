@@ -1,4 +1,4 @@
-// The square root of n, by adding odd numbers.
+// A square root, by adding odd numbers.
 int root(int n) {
     assume(0 <= n && n <= 120);
     int r = 0, square = 1;
