@@ -27,7 +27,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
         } else if own.levels.len() == 1 {
             fixed.push(at);
         }
-        if view.new[at] {
+        let is_receiver =
+            own.term.as_var().is_some_and(|var| view.table.job.point.scope.name(var) == "this");
+        if view.new[at] && !is_receiver {
             found.add(view.weight() * NOT_NULL, || own.term.with(Op::Ne, Value::Null));
         }
     }
