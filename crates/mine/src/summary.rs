@@ -25,14 +25,15 @@ use crate::search::Job;
 use crate::unreturned::Unreturned;
 use crate::{Fact, Mined, Scan, Settings, Truth};
 
-/// The size of the fair sample, and of the blocks in which other rows are screened. A certificate
-/// is replaced when an eighth as many rows have broken it.
+/// The size of the fair sample, and of the blocks in which other rows are screened.
 const SAMPLE: usize = 4096;
 /// The same where rows hold more than two sequences, and more than six.
 const HEAVY_SAMPLES: [usize; 2] = [1024, 512];
 /// Long sequences shrink it further: to so many elements in a column, but to no fewer rows.
 const MAX_ELEMENTS: usize = 1 << 19;
 const MIN_SAMPLE: usize = 64;
+/// The most exceptions to a certificate before it is replaced.
+const EXCEPTIONS: usize = 512;
 /// The most certificates of one stream. The last gives up the claims that rows break.
 const CERTIFICATES: usize = 12;
 /// How often the search is repeated with kept rows that break its results.
@@ -210,7 +211,7 @@ impl Summary {
                     if give_way {
                         usize::MAX
                     } else {
-                        (capacity / 8).saturating_sub(self.exceptions)
+                        (capacity / 4).min(EXCEPTIONS).saturating_sub(self.exceptions)
                     }
                 }
             };

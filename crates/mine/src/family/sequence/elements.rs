@@ -17,7 +17,7 @@ use crate::search::Job;
 use crate::view::{Table, View, distinct_in};
 
 /// The most elements in a table of elements, and the most that one sequence gives it.
-const MAX_ELEMENTS: usize = 256;
+const MAX_ELEMENTS: usize = 160;
 const MAX_EACH: usize = 48;
 /// How often an element counts that stays where it is.
 const MAX_REPEATS: usize = 3;

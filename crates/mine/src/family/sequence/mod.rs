@@ -19,6 +19,8 @@ use crate::view::{View, distinct_in};
 /// The most indices at which one sequence is cut.
 const MAX_CUTS: usize = 4;
 
+/// The most sequences at a point where all is tried for each.
+const FEW: usize = 4;
 /// The rows that are searched. What is found in them is then checked on the rest.
 const HEAD: usize = 128;
 /// How often the search is repeated with the rows that broke its results.
@@ -65,8 +67,16 @@ fn search(view: &View, found: &mut Proposals) {
     let point = view.table.job.point;
     let is_sequence =
         |&at: &usize| view.leaders[at] == at && matches!(view.columns[at].sort, Sort::Sequence(_));
+    // Among many sequences, the fields of elements are left to the object and the entry.
+    let is_crowded =
+        view.table.columns.iter().filter(|own| own.sort.element().is_some()).count() > FEW;
+    let is_left_out = |own: &Series| {
+        let has_twin = source(&own.term).is_some_and(|var| point.details(var).twin.is_some());
+        is_crowded && is_projection(point, &own.term) && (has_twin || view.conditional)
+    };
     let sequences: Vec<_> = (0..view.columns.len())
         .filter(is_sequence)
+        .filter(|&at| !is_left_out(&view.columns[at]))
         .map(|at| {
             let series = &view.columns[at];
             let is_cut = series.levels.len() > 1 && !Nature::of(point, &series.term).is_type_name();
@@ -98,7 +108,7 @@ fn search(view: &View, found: &mut Proposals) {
             elements::propose(view, own, found);
         }
         if !Nature::of(point, &own.series.term).is_type_name() {
-            scalar::propose(view, own, sequences.len(), found);
+            scalar::propose(view, own, sequences.len(), !is_crowded || view.is_plain(), found);
             aggregate::propose(view, own, found);
         }
     }

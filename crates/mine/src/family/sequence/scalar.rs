@@ -9,7 +9,13 @@ use crate::related::{are_same_field, source};
 use crate::series::Series;
 use crate::view::View;
 
-pub fn propose(view: &View, own: &Sequence, sequences: usize, found: &mut Proposals) {
+pub fn propose(
+    view: &View,
+    own: &Sequence,
+    sequences: usize,
+    with_slices: bool,
+    found: &mut Proposals,
+) {
     let point = view.table.job.point;
     let is_alike = |other: &&Series| {
         own.goes_with(view, other)
@@ -18,7 +24,7 @@ pub fn propose(view: &View, own: &Sequence, sequences: usize, found: &mut Propos
             && !are_same_field(point, &other.term, &own.series.term)
     };
     let scalars: Vec<_> = view.varying().map(|(other, _)| other).filter(is_alike).collect();
-    let sides = own.sides(&own.current);
+    let sides = own.sides(if with_slices { &own.current } else { &[] });
     let tried = ln(scalars.len() * sequences);
     for &scalar in &scalars {
         let is_new = own.is_new || any_new(view, &[scalar]);
