@@ -273,3 +273,12 @@ fn a_fact_rests_on_the_rows_that_have_its_values() {
     assert_eq!(data.texts(&mined), ["total == price*count"]);
     assert_eq!((mined.facts[0].support, mined.samples), (210, 300));
 }
+
+#[test]
+fn a_bound_may_have_a_neighbour_beyond_the_doubles() {
+    for far in [Value::from(f64::INFINITY), Int::power_of_two(2000).into()] {
+        let one = if far.sort() == Sort::Int { Value::from(1) } else { Value::from(1.0) };
+        let data = Data::new("x", 60, |n, _| [some([&one, &far][n as usize % 2].clone())]);
+        assert!(data.facts().iter().any(|fact| fact.starts_with("x == 1")), "{:?}", data.facts());
+    }
+}
