@@ -220,9 +220,15 @@ impl Form<'_> {
         let is_order = is_order && !bound.is_positive();
         let whole = columns.iter().all(|own| own.sort.is_integer());
 
-        let near_zero = if bound.abs() <= Rat::ONE { 2.0 } else { 0.0 };
+        // Where the sums take every value, a round limit is seldom an accident of the sample.
+        let is_dense = || self.view.is_plain() && error == 0.0 && sums.contains(&(extreme - sign));
+        let unfitted = match [100.0, 50.0, 10.0].into_iter().find(|unit| limit % unit == 0.0) {
+            _ if bound.abs() <= Rat::ONE => 2.0,
+            Some(unit) if is_dense() => f64::ln(unit),
+            _ => 0.0,
+        };
         let piled =
-            ((points - 1) as f64 * COIN + near_zero - tried / 2.0) * credit(self.view, limit);
+            ((points - 1) as f64 * COIN + unfitted - tried / 2.0) * credit(self.view, limit);
         if !has_floats && found.wants(piled) {
             let related =
                 if piled > 0.0 { self.broken_by_shuffling(sign, limit + error) } else { 0.0 };

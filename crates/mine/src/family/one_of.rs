@@ -1,8 +1,8 @@
 //! Variables that take only a few values.
 
-use invaria_logic::{Sort, Term};
+use invaria_logic::{Sort, Term, Value};
 
-use crate::evidence::Proposals;
+use crate::evidence::{COIN, Proposals};
 use crate::series::Series;
 use crate::view::View;
 
@@ -29,6 +29,12 @@ fn span(own: &Series) -> Option<f64> {
 pub fn evidence(own: &Series) -> f64 {
     if own.levels.len() > MAX_VALUES {
         return 0.0;
+    }
+    // Any string may be null. Where it is not, it is a constant like any other.
+    if let ([Value::Text(_), Value::Null], &[rows, _]) | ([Value::Null, Value::Text(_)], &[_, rows]) =
+        (&own.levels[..], &own.counts[..])
+    {
+        return 2.0 + f64::from(rows) * COIN;
     }
     let rarest = own.counts.iter().min().map_or(0.0, |&count| count.into());
     0.6 * rarest - (own.levels.len() - 1) as f64 / 2.0

@@ -282,3 +282,23 @@ fn a_bound_may_have_a_neighbour_beyond_the_doubles() {
         assert!(data.facts().iter().any(|fact| fact.starts_with("x == 1")), "{:?}", data.facts());
     }
 }
+
+#[test]
+fn a_round_limit_needs_fewer_rows_on_it() {
+    let rows = |limit: i64| {
+        Data::ints("x y", 300, |n, r| {
+            let x = r.i64(-100..100);
+            [x, limit - x - n / 3]
+        })
+    };
+    assert_has(&rows(50).facts(), &["x + y <= 50"]);
+    assert!(!rows(53).facts().iter().any(|fact| fact.contains("53")));
+}
+
+#[test]
+fn a_string_may_be_constant_unless_it_is_null() {
+    let text = |n| if n % 2 == 0 { Value::Text("a".into()) } else { Value::Null };
+    let mut data = Data::new("s", 18, |n, _| [Some(text(n))]);
+    data.scope = [("s", Sort::String)].into_iter().collect();
+    assert_eq!(data.facts(), ["s == \"a\" || s == null"]);
+}
