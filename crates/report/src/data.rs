@@ -176,6 +176,9 @@ pub struct Variable {
     /// Why it is expected to differ from run to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub volatile: Option<Volatile>,
+    /// Whether only its name says so, and its values do not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_name: bool,
 }
 
 impl Variable {
@@ -200,6 +203,7 @@ impl Variable {
             role,
             always,
             volatile,
+            by_name: false,
         }
     }
 

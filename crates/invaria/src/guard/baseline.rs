@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use invaria_base::{Deadline, Diagnostic, Position, replace_file};
-use invaria_logic::{Formula, Op, Scope};
+use invaria_logic::{Formula, Op, Scope, Sort};
 use invaria_report::{Invariant, Point, Report, Status, json};
 
 use super::facts_file::{self, EVERYWHERE, Entry};
@@ -153,9 +153,11 @@ fn excuse(point: &mut Point, rejected: &[Entry], all: bool) {
     let is_plain = rejected.is_empty() && point.variables.iter().all(|v| v.volatile.is_none());
     for fact in &mut point.invariants {
         let formula = (!is_plain).then(|| parse(&scope, &fact.text).ok()).flatten();
+        let is_law = formula.as_ref().is_some_and(is_law);
         let volatile = formula.iter().flat_map(Formula::occurrences).find_map(|var| {
             let variable = &point.variables[var.index()];
-            Some(format!("{} is {}", variable.name, variable.volatile?))
+            let kind = variable.volatile.filter(|_| !(is_law && variable.by_name))?;
+            Some(format!("{} is {kind}", variable.name))
         });
         let is_thin = fact.support.is_some_and(|support| support < MIN_SUPPORT)
             || fact.confidence.is_some_and(|confidence| confidence < MIN_CONFIDENCE);
@@ -166,6 +168,18 @@ fn excuse(point: &mut Point, rejected: &[Entry], all: bool) {
         } else {
             volatile.or_else(|| is_thin.then(|| THIN.into()))
         };
+    }
+}
+
+/// Whether `fact` is an equation between variables, perhaps under a condition. Whatever they are
+/// called, one run does not meet such an equation by accident.
+fn is_law(fact: &Formula) -> bool {
+    match fact.as_app() {
+        Some((Op::Implies, [_, then])) => is_law(then),
+        Some((Op::Eq | Op::Near, [left, ..])) => {
+            left.sort() != Sort::Bool && fact.variables().len() > 1
+        }
+        _ => false,
     }
 }
 

@@ -34,14 +34,14 @@ pub fn variable(summary: &Summary, var: Var) -> Variable {
         _ => value.to_string(),
     };
     let may_drift = matches!(var.sort, Sort::Int | Sort::Real | Sort::String);
-    let glance = || values().take(GLANCE).collect_vec();
+    let seen = may_drift.then(|| by_values(&values().take(GLANCE).collect_vec())).flatten();
+    let named = may_drift.then(|| by_name(name, var.sort)).flatten();
     Variable {
         declared: point.details(var).type_name.as_deref().map(String::from),
         role,
         always: only.map(spelling),
-        volatile: may_drift
-            .then(|| by_name(name, var.sort).or_else(|| by_values(&glance())))
-            .flatten(),
+        volatile: named.or(seen),
+        by_name: named.is_some() && seen.is_none(),
         ..Variable::new(name, var.sort)
     }
 }

@@ -75,6 +75,22 @@ fn clocks_addresses_and_paths_are_excused() {
 }
 
 #[test]
+fn a_name_excuses_a_bound_but_no_law() {
+    let trips = |longest: i64, detour: i64| {
+        table("speed,time,distance", 400, |random| {
+            let (speed, time) = (random.i64(-900..900), random.i64(0..=longest));
+            format!("{speed},{time},{}", speed * time + detour)
+        })
+    };
+    let files = [("slow.csv", &*trips(40, 0)), ("wrong.csv", &*trips(12, 1))];
+    let workspace = with_baseline(&trips(12, 0), &files);
+    let (code, out) = run(&workspace, "check base.json slow.csv");
+    assert!(code == 0 && out.contains("time is a clock"), "{out}");
+    let (code, out) = run(&workspace, "check base.json wrong.csv");
+    assert!(code == 1 && out.contains("broken   distance == speed*time"), "{out}");
+}
+
+#[test]
 fn a_rejected_fact_stays_rejected_in_a_new_baseline() {
     let rows = |top: i64| {
         table("k,x,y", 400, |random| {
