@@ -29,6 +29,14 @@ pub struct Certificate {
 impl Certificate {
     /// The certificate for rows like `base`, of which `claims` hold.
     pub fn new(mut claims: Vec<Formula>, scope: &Scope, base: &Batch) -> Certificate {
+        // A positive number may yet turn out to be any but zero.
+        let nonzero = |claim: &Formula| match claim.as_app() {
+            Some((Op::Ge, [own @ Term::Var(_), Term::Const(least)])) if *least == 1.into() => {
+                Some(own.with(Op::Ne, 0))
+            }
+            _ => None,
+        };
+        claims.extend(claims.iter().filter_map(nonzero).collect_vec());
         // The extremes of variables are tracked anyway.
         claims.retain(|claim| {
             !matches!(claim.as_app(), Some((Op::Le | Op::Ge, [Term::Var(_), Term::Const(_)])))

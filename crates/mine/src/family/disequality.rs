@@ -11,11 +11,13 @@ use crate::view::{View, distinct_in};
 
 pub fn propose(view: &View, found: &mut Proposals) {
     for own in view.singles(Series::is_whole) {
-        // Zero would be about as common as the values next to it.
+        // Zero would be about as common as the geometric mean of the values next to it.
         let Err(at) = own.levels.binary_search(&0.into()) else { continue };
-        if at > 0 && own.levels.get(at - 1..=at) == Some(&[Value::from(-1), 1.into()]) {
-            let neighbours = own.counts[at - 1].min(own.counts[at]);
-            found.add(neighbours.into(), || own.term.with(Op::Ne, 0));
+        if 0 < at && at < own.levels.len() {
+            let rows = |at: usize, next: i64| {
+                if own.levels[at] == Value::from(next) { f64::from(own.counts[at]) } else { 0.5 }
+            };
+            found.add((rows(at - 1, -1) * rows(at, 1)).sqrt(), || own.term.with(Op::Ne, 0));
         }
     }
     let pairs = view.pairs(|own| own.is_whole() || matches!(own.sort, Sort::String | Sort::Bool));

@@ -302,3 +302,9 @@ fn a_string_may_be_constant_unless_it_is_null() {
     data.scope = [("s", Sort::String)].into_iter().collect();
     assert_eq!(data.facts(), ["s == \"a\" || s == null"]);
 }
+
+#[test]
+fn a_divisor_that_is_seldom_negative_is_never_zero() {
+    let data = Data::ints("d other", 600, |n, r| [if n < 2 { -1 - n } else { r.i64(1..12) }, n]);
+    assert_has(&data.facts(), &["d != 0"]);
+}
