@@ -2,12 +2,13 @@
 
 use invaria_base::Deadline;
 use invaria_logic::{Formula, Sort};
-use invaria_trace::{Parent, Point};
+use invaria_trace::{Parent, Point, PointKind};
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::focus::bare;
-use crate::{Mined, Settings, Summary};
+use crate::{Family, Mined, Settings, Summary, exits};
 
 /// Finishes every summary, parents first. No point repeats what its parents' facts imply.
 /// `starting` hears of each point as its search starts.
@@ -69,6 +70,13 @@ pub fn finish_all(
         all.iter_mut()
             .zip(known)
             .for_each(|(own, known)| own.facts.retain(|fact| !known.contains(&fact.formula)));
+        if settings.families.contains(Family::Conditional) {
+            let is_exit = |&at: &usize| summaries[at].point().kind == PointKind::Exit;
+            let links = (0..summaries.len()).flat_map(|at| parents(at).map(move |own| (own.1, at)));
+            for (combined, numbered) in links.filter(|own| is_exit(&own.0)).into_group_map() {
+                exits::combine(summaries, &mut all, combined, &numbered);
+            }
+        }
     }
     all
 }
@@ -102,7 +110,7 @@ fn of_fields<'a>(
 }
 
 /// A parent's `fact` over the child's variables, if it has them all.
-fn renamed(fact: &Formula, link: &Parent) -> Option<Formula> {
+pub(crate) fn renamed(fact: &Formula, link: &Parent) -> Option<Formula> {
     let image = |var: invaria_logic::Var| *link.variables.get(var.index())?;
     let is_mapped = fact.occurrences().all(|var| image(var).is_some());
     is_mapped.then(|| fact.substitute(|var| image(var).map(Into::into)))

@@ -10,6 +10,7 @@ mod conditional;
 mod covered;
 mod derived;
 mod evidence;
+mod exits;
 mod extremes;
 mod family;
 mod focus;

@@ -295,3 +295,17 @@ fn a_variable_that_never_varies_is_still_said_to_be_unchanged() {
     ]);
     assert_eq!(facts.count("mode"), 2);
 }
+
+#[test]
+fn a_fact_that_tells_the_exits_apart_becomes_a_condition() {
+    let (mut trace, mut random) = (Trace::default(), Rng::with_seed(3));
+    for _ in 0..400 {
+        let (n, x) = (random.i64(-9..9), random.i64(-999..999));
+        let (exit, out) = if n < 0 { ("f:::EXIT1", x) } else { ("f:::EXIT2", 3 * n + 2 * x) };
+        trace.at(exit, "n x out", &[&n, &x, &out]);
+    }
+    let facts = Facts::of(&Workspace::with(&[("t.dtrace", &trace.text)]), "t.dtrace");
+    facts.include(&["f EXIT: n <= -1 ==> out == x"]);
+    facts.include(&["f EXIT1: n <= -1", "f EXIT2: n >= 0"]);
+    assert_eq!(facts.count("out == x"), 1);
+}
