@@ -36,6 +36,8 @@ const MIN_SAMPLE: usize = 64;
 const EXCEPTIONS: usize = 512;
 /// The most certificates of one stream. The last gives up the claims that rows break.
 const CERTIFICATES: usize = 12;
+/// The same where rows are heavy, since the exceptions to each are kept to the end.
+const HEAVY_CERTIFICATES: usize = 4;
 /// How often the search is repeated with kept rows that break its results.
 const ROUNDS: usize = 4;
 /// How many such rows are added for each result.
@@ -157,10 +159,13 @@ impl Summary {
         }
         self.sample.batch.extend_from(batch, &sampled);
         self.pending.batch.extend_from(batch, &others);
-        if self.sample.len() >= self.capacity() * 3 / 2 {
+        // Heavy rows are let go as soon as there is a certificate to drop them under.
+        let is_thrifty = self.is_heavy() && !self.certificates.is_empty();
+        let slack = self.capacity() / if is_thrifty { 8 } else { 1 };
+        if self.sample.len() >= self.capacity() + slack / 2 {
             self.trim();
         }
-        if self.pending.len() >= self.capacity() {
+        if self.pending.len() >= slack {
             self.screen(settings);
         }
     }
@@ -184,6 +189,11 @@ impl Summary {
         (MAX_ELEMENTS / self.longest.next_power_of_two()).clamp(MIN_SAMPLE, most)
     }
 
+    /// Whether the rows hold so many elements that fewer than usual are kept.
+    fn is_heavy(&self) -> bool {
+        self.capacity() < SAMPLE
+    }
+
     /// Cuts the sample down to its size.
     fn trim(&mut self) {
         let all = self.sample.distinct();
@@ -203,7 +213,8 @@ impl Summary {
         self.extremes.add(&self.point.scope, &rows);
         loop {
             let capacity = self.capacity();
-            let give_way = self.certificates.len() >= CERTIFICATES;
+            let most = if self.is_heavy() { HEAVY_CERTIFICATES } else { CERTIFICATES };
+            let give_way = self.certificates.len() >= most;
             let room = match self.certificates.last_mut() {
                 None => capacity / 2,
                 Some(certificate) => {
