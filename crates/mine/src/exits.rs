@@ -41,7 +41,8 @@ impl Exit {
 }
 
 /// Moves facts from the numbered exits to the `combined` one, under the conditions of their exits.
-pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, numbered: &[usize]) {
+/// `known` is all that holds at the combined exit so far.
+pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, numbered: &[usize], mut known: Vec<Formula>) {
     let point = summaries[combined].point();
     let exit = |&at: &usize| {
         let own = summaries[at].point();
@@ -66,7 +67,7 @@ pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, number
         // A condition must have a value in every sample, or the facts would lose some of theirs.
         let is_total = |fact: &&Fact| fact.support == all[exit.at].samples;
         let conditions = exit.facts.iter().flatten().filter(is_simple).filter(is_total);
-        let size = |fact: &&Fact| fact.formula.subterms().count();
+        let size = |fact: &&Fact| (is_frame(point, &fact.formula), fact.formula.subterms().count());
         let Some(condition) = conditions.filter(|fact| tells(fact)).min_by_key(size) else {
             continue;
         };
@@ -83,15 +84,16 @@ pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, number
             let op = if is_iff { Op::Eq } else { Op::Implies };
             let formula = condition.formula.with(op, &fact.formula);
             let variables = formula.variables();
-            let known = all[combined].facts.iter().map(|own| &own.formula);
-            let known = known.filter(|own| own.variables() == variables).cloned();
+            let about = known.iter().filter(|own| own.variables().is_subset(&variables)).cloned();
             let budget = &mut Deadline::default().budget(STEPS);
-            if !implies(&Vec::from_iter(known), &formula, budget) {
+            if !implies(&Vec::from_iter(about), &formula, budget) {
+                let present = variables.iter().map(|&var| summaries[combined].present(var)).min();
+                known.push(formula.clone());
                 all[combined].facts.push(Fact {
                     formula,
                     confidence: fact.confidence.min(condition.confidence),
                     justified: fact.justified && condition.justified,
-                    support: fact.support,
+                    support: present.filter(|_| is_iff).unwrap_or(fact.support),
                 });
             }
         }

@@ -59,7 +59,7 @@ pub fn finish_all(
         ready.into_iter().zip(results).for_each(|(at, result)| done[at] = Some(result));
         waiting = later;
     }
-    let mut all: Vec<_> = done.into_iter().flatten().map(|(mined, _)| mined).collect();
+    let (mut all, holding): (Vec<_>, Vec<_>) = done.into_iter().flatten().unzip();
     if !settings.keep_implied {
         let class = |name: &str| {
             numbers
@@ -74,7 +74,7 @@ pub fn finish_all(
             let is_exit = |&at: &usize| summaries[at].point().kind == PointKind::Exit;
             let links = (0..summaries.len()).flat_map(|at| parents(at).map(move |own| (own.1, at)));
             for (combined, numbered) in links.filter(|own| is_exit(&own.0)).into_group_map() {
-                exits::combine(summaries, &mut all, combined, &numbered);
+                exits::combine(summaries, &mut all, combined, &numbered, holding[combined].clone());
             }
         }
     }

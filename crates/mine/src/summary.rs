@@ -175,6 +175,11 @@ impl Summary {
         self.unreturned.merge(&Unreturned::of(&self.point.scope, batch));
     }
 
+    /// The number of samples in which `var` has a value.
+    pub(crate) fn present(&self, var: Var) -> u64 {
+        self.present[var.index()]
+    }
+
     pub(crate) fn unreturned(&self) -> &Unreturned {
         &self.unreturned
     }
