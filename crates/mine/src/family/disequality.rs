@@ -11,13 +11,16 @@ use crate::view::{View, distinct_in};
 
 pub fn propose(view: &View, found: &mut Proposals) {
     for own in view.singles(Series::is_whole) {
-        // Zero would be about as common as the geometric mean of the values next to it.
+        // Zero would be about as common as the values next to it.
         let Err(at) = own.levels.binary_search(&0.into()) else { continue };
         if 0 < at && at < own.levels.len() {
             let rows = |at: usize, next: i64| {
-                if own.levels[at] == Value::from(next) { f64::from(own.counts[at]) } else { 0.5 }
+                if own.levels[at] == Value::from(next) { f64::from(own.counts[at]) } else { 0.0 }
             };
-            found.add((rows(at - 1, -1) * rows(at, 1)).sqrt(), || own.term.with(Op::Ne, 0));
+            let (below, above) = (rows(at - 1, -1), rows(at, 1));
+            // With one of them missing, the values may simply thin out on that side.
+            let mean = (below + above) / 2.0;
+            found.add(if below * above > 0.0 { mean } else { mean.sqrt() }, || own.term.with(Op::Ne, 0));
         }
     }
     let pairs = view.pairs(|own| own.is_whole() || matches!(own.sort, Sort::String | Sort::Bool));
