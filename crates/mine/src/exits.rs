@@ -14,6 +14,10 @@ use crate::{Fact, Mined, Summary};
 
 /// The prover's steps for one attempt.
 const STEPS: u64 = 500;
+/// The most subterms in a fact that is still readable behind a condition.
+const MAX_SIZE: usize = 10;
+/// The most facts that one exit adds to the combined one.
+const MAX_FACTS: usize = 6;
 
 /// A numbered exit that was reached.
 struct Exit {
@@ -64,17 +68,21 @@ pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, number
         let others = || exits.iter().filter(|other| other.at != exit.at);
         let tells = |fact: &Fact| others().all(|other| other.refutes(&fact.formula));
         let is_simple = |fact: &&Fact| !matches!(fact.formula, Term::App(Op::Implies, _));
-        // A condition must have a value in every sample, or the facts would lose some of theirs.
-        let is_total = |fact: &&Fact| fact.support == all[exit.at].samples;
+        // A condition must have a value in every sample, or it would not tell where each one left.
+        let is_total = |fact: &&Fact| {
+            fact.formula.occurrences().all(|var| summaries[combined].present(var) == samples)
+        };
         let conditions = exit.facts.iter().flatten().filter(is_simple).filter(is_total);
         let size = |fact: &&Fact| (is_frame(point, &fact.formula), fact.formula.subterms().count());
         let Some(condition) = conditions.filter(|fact| tells(fact)).min_by_key(size) else {
             continue;
         };
         let own = std::mem::take(&mut all[exit.at].facts);
+        let limit = all[combined].facts.len() + MAX_FACTS;
         for (own, lifted) in own.into_iter().zip(&exit.facts) {
             let moves = |fact: &&Fact| {
-                is_simple(fact) && *fact != condition && !is_frame(point, &fact.formula)
+                let is_short = matches!(size(fact), (false, ..=MAX_SIZE));
+                is_simple(fact) && is_short && *fact != condition && all[combined].facts.len() < limit
             };
             let Some(fact) = lifted.as_ref().filter(moves) else {
                 all[exit.at].facts.push(own);

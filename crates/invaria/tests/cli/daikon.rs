@@ -305,7 +305,7 @@ fn a_fact_that_tells_the_exits_apart_becomes_a_condition() {
         trace.at(exit, "n x out", &[&n, &x, &out]);
     }
     let facts = Facts::of(&Workspace::with(&[("t.dtrace", &trace.text)]), "t.dtrace");
-    facts.include(&["f EXIT: n <= -1 ==> out == x"]);
+    facts.include(&["f EXIT: n <= -1 ==> x == out", "f EXIT: n >= 0 ==> out == 3*n + 2*x"]);
     facts.include(&["f EXIT1: n <= -1", "f EXIT2: n >= 0"]);
-    assert_eq!(facts.count("out == x"), 1);
+    assert_eq!(facts.count("x == out"), 1);
 }
