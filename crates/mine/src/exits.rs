@@ -46,7 +46,13 @@ impl Exit {
 
 /// Moves facts from the numbered exits to the `combined` one, under the conditions of their exits.
 /// `known` is all that holds at the combined exit so far.
-pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, numbered: &[usize], mut known: Vec<Formula>) {
+pub fn combine(
+    summaries: &[Summary],
+    all: &mut [Mined],
+    combined: usize,
+    numbered: &[usize],
+    mut known: Vec<Formula>,
+) {
     let point = summaries[combined].point();
     let exit = |&at: &usize| {
         let own = summaries[at].point();
@@ -82,7 +88,10 @@ pub fn combine(summaries: &[Summary], all: &mut [Mined], combined: usize, number
         for (own, lifted) in own.into_iter().zip(&exit.facts) {
             let moves = |fact: &&Fact| {
                 let is_short = matches!(size(fact), (false, ..=MAX_SIZE));
-                is_simple(fact) && is_short && *fact != condition && all[combined].facts.len() < limit
+                is_simple(fact)
+                    && is_short
+                    && *fact != condition
+                    && all[combined].facts.len() < limit
             };
             let Some(fact) = lifted.as_ref().filter(moves) else {
                 all[exit.at].facts.push(own);

@@ -45,6 +45,10 @@ pub fn search(whole: &View, found: &mut Proposals) {
         }
         let rows = split.truths.iter().positions(|own| *own == Truth::True);
         let view = restrict(whole, rows.map(|row| row as u32).collect());
+        // Whatever is true of a lone sample goes with its condition, and means nothing.
+        if view.samples() < 2 && !whole.is_guessing() {
+            continue;
+        }
         work += view.len() * view.columns.len().pow(2);
         let mut facts = split.search(&view, least, tried);
         // A law that a flag selects also holds in the extreme rows, which all have that flag.

@@ -118,8 +118,7 @@ fn interval(view: &View, own: &Series, op: Op, found: &mut Proposals) {
     let usual = edge[1..].iter().map(|(_, count)| count).sum::<f64>() / (edge.len() - 1) as f64;
     let width = (own.floats.iter().map(|other| (other - value).abs())).fold(0.0, f64::max);
     let no_holes = if pile >= 3.0 && width < count as f64 * step { ln(count) / 2.0 } else { 0.0 };
-    let cliff = ((pile * COIN + no_holes) * (pile / usual).min(1.0))
-        .min(1.3 * (run - 1) as f64);
+    let cliff = ((pile * COIN + no_holes) * (pile / usual).min(1.0)).min(1.3 * (run - 1) as f64);
     // A spike: the extreme is far more common than its neighbours, as when values are clamped.
     let busiest = edge[1..].iter().map(|&(_, count)| count).fold(1.0, f64::max);
     let spike = ((2.0 * pile / (busiest + usual) - 1.0) * COIN).min(count as f64 - 1.0);

@@ -20,7 +20,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
             let (below, above) = (rows(at - 1, -1), rows(at, 1));
             // With one of them missing, the values may simply thin out on that side.
             let mean = (below + above) / 2.0;
-            found.add(if below * above > 0.0 { mean } else { mean.sqrt() }, || own.term.with(Op::Ne, 0));
+            found.add(if below * above > 0.0 { mean } else { mean.sqrt() }, || {
+                own.term.with(Op::Ne, 0)
+            });
         }
     }
     let pairs = view.pairs(|own| own.is_whole() || matches!(own.sort, Sort::String | Sort::Bool));

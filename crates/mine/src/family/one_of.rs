@@ -31,8 +31,8 @@ pub fn evidence(own: &Series) -> f64 {
         return 0.0;
     }
     // Any string may be null. Where it is not, it is a constant like any other.
-    if let ([Value::Text(_), Value::Null], &[rows, _]) | ([Value::Null, Value::Text(_)], &[_, rows]) =
-        (&own.levels[..], &own.counts[..])
+    if let ([Value::Text(_), Value::Null], &[rows, _])
+    | ([Value::Null, Value::Text(_)], &[_, rows]) = (&own.levels[..], &own.counts[..])
     {
         return 2.0 + f64::from(rows) * COIN;
     }
