@@ -168,7 +168,10 @@ impl<'a> Engine<'a> {
 
     /// Adds quantified facts about arrays, which only an SMT solver can prove.
     pub fn add_quantified(&mut self) {
-        if self.solver.is_available() && self.settings.mining.families.contains(Family::Array) {
+        if self.solver.is_available()
+            && self.settings.deadline.check().is_ok()
+            && self.settings.mining.families.contains(Family::Array)
+        {
             let lemmas = arrays::quantified(&self.steps, self.states());
             self.offer(lemmas, true);
         }
@@ -176,6 +179,9 @@ impl<'a> Engine<'a> {
 
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
     pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
+        if self.settings.deadline.check().is_err() {
+            return Vec::new();
+        }
         self.tell("proving");
         let mut plenty = self.budget(1_500_000);
         let in_cases = lemmas.iter().any(|lemma| !lemma.when.is_empty());
@@ -251,7 +257,7 @@ impl<'a> Engine<'a> {
         plan: &[(PredicateId, Vec<Formula>)],
         rounds: usize,
     ) -> Vec<Rejection<'a>> {
-        let hints = hints::hints(self.system, &self.steps, self.states());
+        let hints = hints::hints(self.system, &self.steps, self.states(), self.settings.deadline);
         let mut imagined: FxHashMap<PredicateId, States> = FxHashMap::default();
         let mut guessed: Vec<Option<Vec<Lemma>>> = vec![None; hints.len()];
         let mut first = None;

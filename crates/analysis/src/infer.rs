@@ -188,7 +188,9 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
 fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
     engine.tell("guessing at the points");
     let (mut lemmas, mut justified) = (Vec::new(), Vec::new());
-    for &predicate in engine.task.points.values() {
+    for &predicate in
+        engine.task.points.values().filter(|_| engine.settings.deadline.check().is_ok())
+    {
         let states = &engine.states()[predicate];
         let mut guesses = Vec::from_iter(states.rows.is_empty().then_some(Term::FALSE));
         let facts = engine.mine(states, false).facts;

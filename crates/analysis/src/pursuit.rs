@@ -107,7 +107,7 @@ impl Pursuit {
     /// Tries disjunctive invariants: split on all the likely conditions at once, and if `thorough`,
     /// on each by itself.
     pub fn by_cases(&mut self, engine: &mut Engine, thorough: bool) {
-        if self.open.is_empty() {
+        if self.open.is_empty() || engine.settings.deadline.check().is_err() {
             return;
         }
         let near = self.nearby_cuts(engine);

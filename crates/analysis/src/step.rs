@@ -4,9 +4,13 @@
 use invaria_logic::{Formula, Op, Term};
 use invaria_program::PredicateId;
 use invaria_program::horn::{Application, Clause, Head, System};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 /// The most steps that one clause is split into.
 const MAX_VARIANTS: usize = 16;
+/// About the most steps from one predicate to another. Only guesses and leaps are lost beyond it.
+const MAX_PER_PAIR: usize = 64;
 /// A modulus from here on is the wrap-around of a type.
 const LEAST_WRAP: i64 = 256;
 
@@ -31,9 +35,17 @@ impl<'s> Step<'s> {
 
     /// The ways through every clause on which nothing wraps around, with disjunctions and `?:` split.
     pub fn all(system: &'s System) -> Vec<Step<'s>> {
-        let mut done = Vec::new();
+        let pairs =
+            system.clauses.iter().into_group_map_by(|clause| (clause.source, clause.target()));
+        let (mut done, mut taken) = (Vec::new(), FxHashMap::default());
         for clause in &system.clauses {
-            let (mut open, mut room) = (vec![Step::whole(clause).unwrapped()], MAX_VARIANTS - 1);
+            let (pair, start) = ((clause.source, clause.target()), done.len());
+            let variants = (MAX_PER_PAIR / pairs[&pair].len()).clamp(1, MAX_VARIANTS);
+            let taken = taken.entry(pair).or_insert(0);
+            if *taken >= MAX_PER_PAIR {
+                continue;
+            }
+            let (mut open, mut room) = (vec![Step::whole(clause).unwrapped()], variants - 1);
             while let Some(step) = open.pop() {
                 match step.variants().filter(|more| more.len() - 1 <= room) {
                     Some(more) => {
@@ -45,6 +57,7 @@ impl<'s> Step<'s> {
                     None => done.push(step),
                 }
             }
+            *taken += done.len() - start;
         }
         done
     }

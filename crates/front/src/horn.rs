@@ -11,17 +11,8 @@ use invaria_program::{
 use itertools::Itertools;
 
 /// The commands that do not change the problem.
-const IGNORED: [&str; 9] = [
-    "set-logic",
-    "set-info",
-    "set-option",
-    "set-feature",
-    "check-sat",
-    "check-synth",
-    "get-model",
-    "get-proof",
-    "exit",
-];
+const IGNORED: [&str; 6] =
+    ["set-logic", "set-info", "set-option", "set-feature", "get-model", "get-proof"];
 
 /// The three ways to state a problem, which also differ in how it is answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +41,19 @@ pub fn read(name: &str, text: &str) -> Result<(Program, Dialect), Diagnostic> {
         ends: Vec::new(),
         dialect: Dialect::Horn,
     };
+    let is = |verbs: &[&str], command: &Sexp| {
+        command.application().is_some_and(|(verb, _)| verbs.contains(&verb))
+    };
+    // As in a solver, the answer is to what comes before the question.
+    let commands = commands
+        .iter()
+        .take_while(|own| !is(&["exit", "check-sat", "check-synth"], own))
+        .collect_vec();
+    if let Some(axiom) = commands.iter().find(|own| is(&["assert"], own))
+        && commands.iter().any(|own| is(&["rule", "query"], own))
+    {
+        return Err(located(axiom.error("`assert` is not supported beside rules and queries")));
+    }
     commands.iter().try_for_each(|command| reader.command(command)).map_err(located)?;
     let Reader { mut program, graph, dialect, .. } = reader;
     program.functions.push(graph);

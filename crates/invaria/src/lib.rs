@@ -1,4 +1,18 @@
 //! Finds what always holds in a program, a model or a trace, and says how sure that is.
+//!
+//! Each command is a function from input files and [`Options`] to a [`Report`], which is plain data.
+//! The [`report`] module writes it in each format.
+//!
+//! ```
+//! use invaria::report::Status;
+//!
+//! let report = invaria::infer(&["../../examples/division.c".into()], &invaria::Options::default())?;
+//! let law = &report.points[0].invariants[0];
+//! assert_eq!((law.text.as_str(), law.status), ("x == y*q + r", Status::Proved));
+//! # Ok::<(), invaria::Diagnostic>(())
+//! ```
+//!
+//! The work runs on Rayon's current pool. Deeply nested input needs threads with large stacks.
 
 mod c_options;
 pub mod export;

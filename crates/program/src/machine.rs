@@ -169,9 +169,7 @@ impl<'a> Machine<'a> {
             Command::Assign(updates) => self.assign(updates)?,
             Command::Assume(formula) => return self.test(formula),
             Command::Check(check, formula) if self.task.ignores(*check) => {
-                if self.overflow.is_none()
-                    && self.evaluate(formula).is_ok_and(|slot| slot.value == Some(false.into()))
-                {
+                if self.overflow.is_none() && self.test(formula) == Ok(false) {
                     self.overflow = Some(*check);
                 }
             }

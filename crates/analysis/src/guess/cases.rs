@@ -3,6 +3,7 @@
 use invaria_logic::{Formula, Op, Sort, Term, Var};
 use invaria_program::PredicateId;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::states::States;
 use crate::step::{Step, is_type_limit, literals};
@@ -10,9 +11,18 @@ use crate::step::{Step, is_type_limit, literals};
 /// A variable with at most this many values is a flag.
 const MAX_FLAG_VALUES: usize = 4;
 
+/// The most steps that conditions are taken from.
+const MAX_STEPS: usize = 200;
+/// The most ways into a loop whose initial values are looked at.
+const MAX_ENTRIES: usize = 8;
+/// The most conditions that are tried on the samples.
+const MAX_TESTS: usize = 100;
+
 /// The conditions that may tell the phases of `predicate` apart, the likeliest first.
 pub fn splitters(predicate: PredicateId, steps: &[Step], states: &States) -> Vec<Formula> {
-    let leaving = || steps.iter().filter(|step| step.clause.source == Some(predicate));
+    let leaving = steps.iter().filter(|step| step.clause.source == Some(predicate));
+    let leaving = leaving.take(MAX_STEPS).collect_vec();
+    let leaving = || leaving.iter().copied();
     let tests = |step: &Step| -> Vec<Formula> {
         let goal = step.results.iter().filter(|_| step.target().is_none());
         let all = step.tests.iter().chain(goal).flat_map(literals);
@@ -27,14 +37,17 @@ pub fn splitters(predicate: PredicateId, steps: &[Step], states: &States) -> Vec
         .partition(|test| turns.iter().all(|own| own.contains(test)));
     let exits: Vec<_> = leaving().flat_map(tests).collect();
 
-    let changes = |var: Var| {
-        let at = states.parameters.iter().position(|&own| own == var);
-        at.is_none_or(|at| {
-            leaving().any(|step| step.is_loop() && step.results[at].as_var() != Some(var))
-        })
-    };
+    let moved = leaving()
+        .filter(|step| step.is_loop())
+        .flat_map(|step| states.parameters.iter().zip(&step.results));
+    let moved: FxHashSet<_> =
+        moved.filter(|(var, result)| result.as_var() != Some(**var)).map(|(var, _)| *var).collect();
+    let changes = |var: Var| moved.contains(&var);
+    let tested =
+        guards.iter().chain(&branches).chain(&exits).unique().take(MAX_TESTS).collect_vec();
     let (mut initially, mut unmoved) = (Vec::new(), Vec::new());
-    for entry in steps.iter().filter(|step| step.target() == Some(predicate) && !step.is_loop()) {
+    let entries = steps.iter().filter(|step| step.target() == Some(predicate) && !step.is_loop());
+    for entry in entries.take(MAX_ENTRIES) {
         let keeper = |old: Var| {
             let mut copies = states.parameters.iter().zip(&entry.results);
             copies
@@ -49,7 +62,7 @@ pub fn splitters(predicate: PredicateId, steps: &[Step], states: &States) -> Vec
         let at_start = |test: &Formula| {
             test.occurrences().all(|var| start(var).is_some()).then(|| test.substitute(start))
         };
-        initially.extend(guards.iter().chain(&branches).chain(&exits).filter_map(at_start));
+        initially.extend(tested.iter().copied().filter_map(at_start));
         let moving = states.parameters.iter().filter(|var| var.sort.is_number() && changes(**var));
         unmoved.extend(moving.filter_map(|&var| Some(Term::from(var).with(Op::Eq, start(var)?))));
     }
@@ -71,7 +84,7 @@ pub fn splitters(predicate: PredicateId, steps: &[Step], states: &States) -> Vec
         let count = if values.len() <= MAX_FLAG_VALUES { values.len() } else { 0 };
         values.into_iter().take(count).map(move |value| Term::from(var).with(Op::Eq, value.clone()))
     });
-    let elsewhere = steps.iter().flat_map(tests);
+    let elsewhere = steps.iter().take(MAX_STEPS).flat_map(tests);
     let all = [branches, initially, flags.collect(), unmoved, exits]
         .into_iter()
         .flatten()
@@ -87,7 +100,7 @@ pub fn parities(states: &States) -> Vec<Formula> {
 
 /// Those `tests` that each divide the rows in a new way.
 fn distinct_splits(tests: impl Iterator<Item = Formula>, states: &States) -> Vec<Formula> {
-    let sides = tests.unique().take(200).map(|test| {
+    let sides = tests.unique().take(MAX_TESTS).map(|test| {
         let truths = states.rows.iter().map(|row| states.evaluate(&test, row) == Some(true.into()));
         let first = truths.clone().next();
         (truths.map(|truth| Some(truth) == first).collect::<Vec<_>>(), test)

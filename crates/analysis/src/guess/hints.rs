@@ -1,10 +1,12 @@
 //! Candidates that the program's text suggests: its tests and assertions, loosened, pushed forward
 //! through loop bodies, and pulled back to earlier loops.
 
+use invaria_base::Deadline;
 use invaria_logic::{Atoms, Constraint, Formula, Op, Sign, Term};
 use invaria_math::{Poly, Rat};
 use invaria_program::horn::System;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::project;
 use crate::states::States;
@@ -12,13 +14,20 @@ use crate::step::{Step, is_type_limit, literals, without_negation};
 
 /// The most hints for one predicate.
 const MAX_HINTS: usize = 150;
+/// The most steps into one predicate whose tests are pushed through.
+const MAX_PUSHES: usize = 32;
 /// The most nodes in a hint.
 const MAX_NODES: usize = 120;
 /// A hint is loosened to fit the samples only if its constant moves by at most this.
 const MAX_SLACK: i64 = 16;
 
 /// For each cut, formulas over its parameters. They need not hold.
-pub fn hints(system: &System, steps: &[Step], states: &[States]) -> Vec<Vec<Formula>> {
+pub fn hints(
+    system: &System,
+    steps: &[Step],
+    states: &[States],
+    deadline: &Deadline,
+) -> Vec<Vec<Formula>> {
     let mut found: Vec<Vec<Formula>> = vec![Vec::new(); states.len()];
     let is_cut = |predicate: &usize| system.predicates[*predicate].cut.is_some();
     let add = |found: &mut Vec<Vec<Formula>>, predicate: usize, formula: &Formula| {
@@ -38,7 +47,9 @@ pub fn hints(system: &System, steps: &[Step], states: &[States]) -> Vec<Vec<Form
         .map(Step::whole)
         .collect_vec();
     for step in checks.iter().chain(steps.iter().rev().filter(|step| !step.is_loop())) {
-        let Some(source) = step.clause.source else { continue };
+        let has_room =
+            |&source: &usize| found[source].len() < MAX_HINTS && deadline.check().is_ok();
+        let Some(source) = step.clause.source.filter(has_room) else { continue };
         let needs = match step.target() {
             None if step.results[0] == Term::FALSE => {
                 let tests = Term::all(
@@ -70,20 +81,25 @@ pub fn hints(system: &System, steps: &[Step], states: &[States]) -> Vec<Vec<Form
     }
 
     // What the tests give, from the first loops to the last.
-    for step in steps {
-        let mut known = Vec::new();
-        if let Some(source) = step.clause.source {
-            step.tests.iter().for_each(|test| add(&mut found, source, test));
-            if !step.is_loop() && step.target().is_some_and(|target| is_cut(&target)) {
-                known.extend(
-                    found[source].iter().filter(|hint| states[source].satisfy(hint)).cloned(),
-                );
-            }
-        }
-        if let Some(target) = step.target().filter(is_cut) {
-            let pushed = project(step, &known, &system.predicates[target].parameters);
-            pushed.iter().for_each(|hint| add(&mut found, target, hint));
-        }
+    let mut holding: FxHashMap<usize, Vec<Formula>> = FxHashMap::default();
+    let mut pushes = vec![0; states.len()];
+    for step in steps.iter().take_while(|_| deadline.check().is_ok()) {
+        let source = step.clause.source;
+        source
+            .into_iter()
+            .cartesian_product(&step.tests)
+            .for_each(|(source, test)| add(&mut found, source, test));
+        let has_room =
+            |&target: &usize| pushes[target] < MAX_PUSHES && found[target].len() < MAX_HINTS;
+        let Some(target) = step.target().filter(is_cut).filter(has_room) else { continue };
+        pushes[target] += 1;
+        let known = source.filter(|_| !step.is_loop()).map_or(&[][..], |source| {
+            holding.entry(source).or_insert_with(|| {
+                found[source].iter().filter(|hint| states[source].satisfy(hint)).cloned().collect()
+            })
+        });
+        let pushed = project(step, known, &system.predicates[target].parameters);
+        pushed.iter().for_each(|hint| add(&mut found, target, hint));
     }
     found
 }

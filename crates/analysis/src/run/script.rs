@@ -146,10 +146,14 @@ impl Environment for Replay<'_> {
     fn choose(&mut self, site: Site, var: Var) -> Value {
         let value = chosen(self.choices, site).map(|values| values[0].clone());
         let range = self.task.program.variable(var).range.as_ref();
-        let fits = |value: &Value| {
+        let is_inside = |value: &Value| {
             range
                 .zip(value.as_int())
                 .is_none_or(|(range, value)| (&range.low..=&range.high).contains(&value))
+        };
+        let fits = |value: &Value| match value {
+            Value::Array(array) => array.written().values().all(is_inside),
+            _ => is_inside(value),
         };
         self.complete &= value.as_ref().is_some_and(fits);
         value.unwrap_or(0.into())

@@ -65,6 +65,11 @@ fn a_failure_that_rests_on_an_overflow_or_on_a_guess_is_not_reported() {
 }
 
 #[test]
+fn a_counterexample_keeps_to_the_types_of_its_arrays() {
+    assert_ne!(verdict("int a[2]; assert(a[1] < 3000000000L);", "--solver none"), 1);
+}
+
+#[test]
 fn nothing_to_check_is_not_a_success() {
     assert_eq!(verdict("return 0;", ""), 3);
 }
@@ -134,6 +139,7 @@ fn bad_clauses_are_refused_at_their_line() {
         ("(assert (= (p 1) (p 2)))", "no Horn clause"),
         ("(assert (p true))", "`p` is unknown, or does not take these operands"),
         ("(assert (p 1)", "never closed"),
+        ("(assert (p 1)) (query p)", "not supported beside rules"),
     ] {
         let workspace =
             Workspace::with(&[("a.smt2", &format!("(declare-fun p (Int) Bool)\n{clause}\n"))]);

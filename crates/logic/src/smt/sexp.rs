@@ -60,7 +60,12 @@ impl<'a> Sexp<'a> {
                     items.push(Sexp { shape: list, line: start });
                 }
                 _ if first == ';' || first.is_whitespace() => {}
-                _ => items.push(Sexp { shape: Shape::Word(token.trim_matches('|')), line }),
+                _ => {
+                    // Without its bars, a symbol such as `|1|` would be taken for a number.
+                    let bare = Some(token.trim_matches('|'))
+                        .filter(|bare| !bare.starts_with(|c: char| c.is_ascii_digit()));
+                    items.push(Sexp { shape: Shape::Word(bare.unwrap_or(token)), line });
+                }
             }
             line += token.matches('\n').count() as u64;
         }
