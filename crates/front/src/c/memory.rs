@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use invaria_math::Int;
 use rustc_hash::FxHashMap;
 
-use super::tree::{ObjectId, RoutineId, Tree};
-use super::types::{Kind, Type};
+use super::tree::{Body, Expr, ExprKind, ObjectId, RoutineId, Stmt, Tree};
+use super::types::{Kind, Signature, Type};
 
 /// With more targets than this, an access is approximated.
 const MAX_CHOICES: usize = 16;
@@ -92,6 +92,8 @@ pub struct Memory<'a> {
     outside: Vec<CellId>,
     /// For each of those, all that may take its place. It is found again in each pass.
     environments: FxHashMap<CellId, Targets>,
+    /// The functions that a pointer from the environment may point to.
+    offered: BTreeSet<RoutineId>,
     /// The sources of `Target::Untyped`, each with the types that it is used as.
     untyped: Vec<(String, Vec<Type>)>,
     /// Whether code that is not modelled has a pointer of unknown type from the environment.
@@ -117,6 +119,7 @@ impl<'a> Memory<'a> {
             roots: FxHashMap::default(),
             outside: Vec::new(),
             environments: FxHashMap::default(),
+            offered: if is_open { offered_routines(tree) } else { BTreeSet::new() },
             untyped: Vec::new(),
             is_all_escaped: false,
             fates: BTreeSet::new(),
@@ -166,6 +169,13 @@ impl<'a> Memory<'a> {
                 for fate in written.map(|&root| (Fate::Escaped, root)).chain(shared) {
                     self.has_grown |= self.fates.insert(fate);
                 }
+            }
+        }
+        if self.is_concurrent {
+            // A thread may hold a pointer to anything that has escaped, as its argument does.
+            let escaped = self.roots_that(Fate::Escaped).filter(|&root| !self.is_constant(root));
+            for root in escaped.collect::<Vec<_>>() {
+                self.mark(root, Fate::Shared);
             }
         }
         !std::mem::take(&mut self.has_grown)
@@ -298,8 +308,8 @@ impl<'a> Memory<'a> {
     /// What a pointer to `pointee` may point to, that the environment provides at `source`.
     pub fn environment(&mut self, pointee: &Type, source: &str) -> Targets {
         let types = &self.tree.types;
-        if pointee.signature().is_some() {
-            return [Target::Opaque].into();
+        if let Some(signature) = pointee.signature() {
+            return self.routines_like(signature).chain([Target::Opaque]).collect();
         } else if types.is_untyped(pointee) {
             let known = self.untyped.iter().position(|(own, _)| own == source);
             self.untyped.extend(known.is_none().then(|| (source.into(), Vec::new())));
@@ -315,13 +325,55 @@ impl<'a> Memory<'a> {
         });
         if !self.environments.contains_key(&own) {
             let roots = self.roots_that(Fate::Aliased).chain(self.roots_that(Fate::Escaped));
-            let cells = roots.flat_map(|root| self.family(root)).filter(|&cell| {
-                let ty = self.cells[cell].ty.element();
-                types.alike(ty, &self.cells[own].ty) && !ty.constant
-            });
-            self.environments.insert(own, cells.map(Target::Cell).collect());
+            let (ty, mut targets) = (self.cells[own].ty.clone(), Targets::new());
+            for root in roots.collect::<Vec<_>>() {
+                self.find_parts(root, &ty, &mut targets);
+            }
+            self.environments.insert(own, targets);
         }
         self.environments[&own].clone()
+    }
+
+    /// Adds the mutable parts of `cell` that have type `ty` to `out`, also those that nothing names.
+    fn find_parts(&mut self, cell: CellId, ty: &Type, out: &mut Targets) {
+        let (types, own) = (&self.tree.types, self.cells[cell].ty.element());
+        if own.constant {
+            return;
+        }
+        if types.alike(own, ty) {
+            out.insert(Target::Cell(cell));
+        } else if let Some(record) = types.record(own) {
+            for (number, field) in record.fields.iter().enumerate() {
+                if self.contains(&field.ty, ty) {
+                    match self.field(cell, number) {
+                        Some(part) => self.find_parts(part, ty, out),
+                        None => drop(out.insert(Target::Opaque)),
+                    }
+                }
+            }
+        }
+    }
+
+    fn contains(&self, whole: &Type, part: &Type) -> bool {
+        let types = &self.tree.types;
+        let fields = types.record(whole.element()).map_or(&[][..], |record| &record.fields);
+        types.alike(whole, part) || fields.iter().any(|field| self.contains(&field.ty, part))
+    }
+
+    /// The program's own functions that the environment may pass as a pointer with `signature`.
+    pub fn routines_like(&self, signature: &Signature) -> impl Iterator<Item = Target> {
+        let types = &self.tree.types;
+        let fits = move |own: &Signature| {
+            let parameters = own.parameters.as_ref().zip(signature.parameters.as_ref());
+            types.alike(&own.result, &signature.result)
+                && parameters.is_none_or(|(a, b)| {
+                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| types.alike(a, b))
+                })
+        };
+        let like = move |id: &RoutineId| {
+            self.tree.routines[*id].ty.signature().is_some_and(|own| fits(own))
+        };
+        self.offered.iter().copied().filter(like).map(Target::Routine)
     }
 
     /// `targets` as a pointer to `pointee` sees them.
@@ -447,4 +499,31 @@ impl<'a> Memory<'a> {
             self.mark(held, Fate::Dangling);
         }
     }
+}
+
+/// The functions with a body that other files can name, or whose address is taken anywhere.
+fn offered_routines(tree: &Tree) -> BTreeSet<RoutineId> {
+    let mut offered = BTreeSet::new();
+    let mut waiting: Vec<&Expr> = tree.objects.iter().flat_map(|own| &own.initializer).collect();
+    for (id, routine) in tree.routines.iter().enumerate() {
+        let is_exported = !routine.is_static && routine.name != "main" && tree.role(id).is_none();
+        offered.extend(is_exported.then_some(id));
+        match &routine.body {
+            Body::Defined(definition) => {
+                let statements = definition.statements.iter().flat_map(Stmt::descendants);
+                waiting.extend(statements.flat_map(Stmt::expressions));
+            }
+            Body::Unsupported { routines, .. } => offered.extend(routines),
+            Body::Missing => {}
+        }
+    }
+    while let Some(expr) = waiting.pop() {
+        match (&expr.kind, expr.as_call()) {
+            (ExprKind::Routine(id), _) => drop(offered.insert(*id)),
+            (_, Some((_, arguments))) => waiting.extend(arguments),
+            _ => waiting.extend(expr.operands()),
+        }
+    }
+    offered.retain(|&id| !matches!(tree.routines[id].body, Body::Missing));
+    offered
 }

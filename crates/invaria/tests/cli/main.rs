@@ -2,6 +2,7 @@
 
 mod banal;
 mod c;
+mod c_aliasing;
 mod daikon;
 mod daikon_tools;
 mod dig;

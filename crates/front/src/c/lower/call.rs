@@ -58,7 +58,12 @@ impl Lowering<'_, '_> {
         if let ExprKind::Routine(id) = callee.kind {
             return self.invoke(id, &arguments, &whole.ty, whole.span);
         }
-        let pointer = pointer.pointer();
+        let mut pointer = pointer.pointer();
+        if let Some(signature) = callee.ty.pointee().and_then(Type::signature)
+            && pointer.targets.iter().any(|own| !matches!(own, Target::Routine(_)))
+        {
+            pointer.targets.extend(self.memory.routines_like(signature));
+        }
         let routine = |own: &Target| if let Target::Routine(id) = own { Some(*id) } else { None };
         let routines: Vec<_> = pointer.targets.iter().filter_map(routine).collect();
         let is = |id: &RoutineId| pointer.address.with(Op::Eq, routine_address(*id));

@@ -111,8 +111,15 @@ impl Lowering<'_, '_> {
     pub(super) fn allocate(&mut self, name: &str, bytes: Term, span: Span) -> Pointer {
         let root = self.memory.heap(span.start);
         let size = Int::from(self.tree.types.size(&self.memory.cells[root].ty).unwrap_or(1));
-        let count =
-            divide_exactly(&bytes, &size).unwrap_or_else(|| bytes.with(Op::EuclidDiv, size));
+        let count = divide_exactly(&bytes, &size).unwrap_or_else(|| {
+            let whole = bytes.with(Op::EuclidDiv, size.clone());
+            if self.tree.types.record(&self.memory.cells[root].ty).is_none() {
+                return whole;
+            }
+            // Of a struct that is cut short, some fields are there and some are not.
+            let is_whole = bytes.with(Op::Mod, size).with(Op::Eq, 0);
+            self.exact_if(is_whole, whole.clone(), |own| whole + own.some_integer(between(0, 1)))
+        });
         let count = self.snapshot(count);
         let mut succeeds = Term::TRUE;
         if name == "alloca" {
@@ -175,6 +182,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn reallocate(&mut self, old: Pointer, bytes: Term, span: Span) -> Pointer {
+        let is_empty = bytes.with(Op::Eq, 0);
         let mut new = self.allocate("realloc", bytes, span);
         if let Some(ty) = self.element_behind(&old) {
             new.targets = self.memory.view(&new.targets, &ty);
@@ -190,8 +198,11 @@ impl Lowering<'_, '_> {
                 self.blurred(&(&old.targets | &new.targets));
             }
         }
-        self.release(&old, span);
         self.enter(refused);
+        // Asked for no bytes, glibc frees the block and returns null.
+        let kept = self.split(Term::any([!new.is_null(), is_empty]));
+        self.release(&old, span);
+        self.enter(kept);
         new
     }
 

@@ -84,6 +84,12 @@ impl Lowering<'_, '_> {
         let ty = record.map_or(Type::VOID, |record| record.fields[number].ty.clone());
         let ty = ty.qualified(false, base.ty.element().volatile);
         let mut place = Place { ty, choices: Vec::new(), vague: Targets::new() };
+        if record.is_some_and(|record| record.fields[number].is_flexible) {
+            // It lies over whatever follows its struct.
+            let known = base.choices.iter().map(|choice| Target::Cell(choice.cell));
+            place.vague = self.blurred(&known.chain(base.vague.iter().copied()).collect());
+            return place;
+        }
         for Choice { when, cell, index } in &base.choices {
             let Some(cell) = self.memory.field(*cell, number) else {
                 return Place::opaque(place.ty);

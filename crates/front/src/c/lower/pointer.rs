@@ -6,7 +6,7 @@ use invaria_program::{Command, Range, Variable};
 
 use super::value::Pointer;
 use super::{Lowering, between};
-use crate::c::memory::{CellId, Target};
+use crate::c::memory::{Cell, CellId, Origin, Target};
 use crate::c::tree::{RoutineId, Slice};
 use crate::c::types::Type;
 
@@ -108,21 +108,56 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// When `pointer` points into a cell that passes `test`.
+    fn points_into(&self, pointer: &Pointer, test: impl Fn(&Cell) -> bool) -> Formula {
+        let cases = self.cases(pointer).unwrap_or_default().into_iter();
+        Term::any(cases.filter(|(_, cell)| test(&self.memory.cells[*cell])).map(|(when, _)| when))
+    }
+
+    /// When the comparison of `p` and `q` depends on where objects lie, which is not modelled.
+    fn depends_on_layout(&self, p: &Pointer, q: &Pointer) -> Formula {
+        let is_constant = |cell: &Cell| cell.ty.element().constant;
+        let is_literal = |cell: &Cell| is_constant(cell) && cell.name.is_empty();
+        let is_outside = |cell: &Cell| cell.origin == Origin::Outside;
+        // The cell of a field leaves out what lies between one struct's field and the next one's.
+        let has_gaps = |cell: &Cell| {
+            !std::ptr::eq(cell, &self.memory.cells[cell.root]) && cell.total != cell.ty.count()
+        };
+        let apart = !self.share_origin(p, q);
+        let one_way = |p: &Pointer, q: &Pointer| {
+            let over_gap = Term::all([self.points_into(p, has_gaps), p.high.with(Op::Eq, &q.low)]);
+            let adjoins = Term::all([
+                Term::any([apart.clone(), over_gap]),
+                p.address.with(Op::Eq, &p.high),
+                q.address.with(Op::Eq, &q.low),
+            ]);
+            // The environment's own memory also stands for the constants that it can point to.
+            let stands_in =
+                [self.points_into(p, is_outside), self.points_into(q, is_constant), apart.clone()];
+            Term::any([adjoins, Term::all(stands_in)])
+        };
+        let merged =
+            [self.points_into(p, is_literal), self.points_into(q, is_literal), apart.clone()];
+        let reasons = Term::any([one_way(p, q), one_way(q, p), Term::all(merged)]);
+        Term::all([reasons, !p.is_null(), !q.is_null()])
+    }
+
     pub(super) fn compare_pointers(&mut self, op: Op, p: &Pointer, q: &Pointer) -> Formula {
         let (by_address, together) = (p.address.with(op, &q.address), self.share_origin(p, q));
         let cells = self.memory.choices(&(&p.targets | &q.targets)).unwrap_or_default();
         // A struct and its first field have one address, but they are two cells.
         let types = cells.iter().map(|&cell| &self.memory.cells[cell].ty);
         let is_uniform = types.clone().zip(types.skip(1)).all(|(a, b)| self.tree.types.alike(a, b));
+        let is_modelled = !self.depends_on_layout(p, q);
         if !matches!(op, Op::Eq | Op::Ne) || !is_uniform {
             let is_exact = Term::any([together, p.is_null(), q.is_null()]);
-            return self.exact_if(is_exact, by_address, Self::toss);
+            return self.exact_if(Term::all([is_exact, is_modelled]), by_address, Self::toss);
         } else if cells.iter().all(|&cell| self.memory.fixed_extent(cell).is_some()) {
-            return by_address;
+            return self.exact_if(is_modelled, by_address, Self::toss);
         }
         let equal =
             Term::all([p.address.with(Op::Eq, &q.address), Term::any([p.is_null(), together])]);
-        if op == Op::Eq { equal } else { !equal }
+        self.exact_if(is_modelled, if op == Op::Eq { equal } else { !equal }, Self::toss)
     }
 
     /// An address that is not modelled, but for whether it is null.
