@@ -3,6 +3,7 @@
 use invaria_logic::Op;
 
 use super::tree::{Body, Expr, ExprKind, ObjectId, RoutineId, Stmt, StmtKind, Tree};
+use super::types::{Rank, Type};
 
 /// What a call means to a verifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,7 +158,13 @@ impl Probe<'_> {
 
     fn holds(&self, test: &Expr) -> Option<bool> {
         let constant = |expr| self.tree.types.constant(expr).map(|value| !value.is_zero());
-        match &test.uncast().kind {
+        let keeps_truth = |from: &Type| match (from.integer(), test.ty.integer()) {
+            (Some(from), Some(to)) => to.bits >= from.bits || to.rank == Rank::Bool,
+            (None, Some(to)) => to.rank == Rank::Bool,
+            (from, None) => from.is_some() || test.ty.pointee().is_some(),
+        };
+        match &test.kind {
+            ExprKind::Cast(inner) if keeps_truth(&inner.ty) => self.holds(inner),
             ExprKind::Object(id) if Some(*id) == self.parameter => Some(self.truth),
             ExprKind::Not(inner) => Some(!self.holds(inner)?),
             ExprKind::Compare(op @ (Op::Eq | Op::Ne), a, b) if constant(b) == Some(false) => {

@@ -33,6 +33,8 @@ pub struct Object {
     /// Whether other translation units can name it.
     pub is_external: bool,
     pub is_defined: bool,
+    /// Whether its address is null if nothing defines it.
+    pub is_weak: bool,
     pub address_taken: bool,
     /// For a static object, the assignments that follow its zeroing.
     pub initializer: Vec<Expr>,
@@ -55,6 +57,10 @@ pub struct Routine {
     pub never_returns: bool,
     /// Whether the run time calls it, as it does a constructor.
     pub is_implicit: bool,
+    /// Whether its address is null if nothing defines it.
+    pub is_weak: bool,
+    /// Whether an expression names it.
+    pub is_used: bool,
     pub parameter_names: Vec<String>,
     pub body: Body,
 }

@@ -26,3 +26,22 @@ fn what_is_not_touched_is_not_forgotten() {
     );
     assert_eq!(misjudged(include_str!("c/safe-accesses.txt"), "bounds", |code| code == 0), [""; 0]);
 }
+
+#[test]
+fn what_the_library_or_the_linker_may_change_is_not_proved() {
+    let is_doubted = |code| code == 1 || code == 3;
+    assert_eq!(misjudged(include_str!("c/hidden-changes.txt"), "assert", is_doubted), [""; 0]);
+}
+
+#[test]
+fn no_counterexample_rests_on_a_run_that_cannot_happen() {
+    let is_spared = |code| code == 0 || code == 3;
+    assert_eq!(misjudged(include_str!("c/impossible-runs.txt"), "assert", is_spared), [""; 0]);
+    let option = "int main(int c, char **v) { return c > 1 && v[1][0] == '-'; }";
+    assert_eq!(misjudged(option, "bounds", is_spared), [""; 0]);
+}
+
+#[test]
+fn later_initializers_win_and_printing_changes_nothing() {
+    assert_eq!(misjudged(include_str!("c/exact-values.txt"), "assert", |code| code == 0), [""; 0]);
+}

@@ -109,9 +109,15 @@ impl Lowering<'_, '_> {
                 Term::app(Op::Copy, operands)
             }
         });
-        match value {
-            Value::Number(term) => Value::Number(self.reinterpret(term, &own, ty)),
-            pointer => pointer,
+        match (value, &own.kind) {
+            // The elements of an input were not rounded when it was drawn.
+            (Value::Number(term), Kind::Float(precision))
+                if length.is_none() && !store.value.sort.is_number() =>
+            {
+                Value::Number(self.round(term, *precision))
+            }
+            (Value::Number(term), _) => Value::Number(self.reinterpret(term, &own, ty)),
+            (pointer, _) => pointer,
         }
     }
 

@@ -115,7 +115,10 @@ impl Lowering<'_, '_> {
         let mut arguments: Vec<Argument> = Vec::new();
         for &id in &definition.parameters {
             let object = &self.tree.objects[id];
-            let value = self.arbitrary(&object.ty, false, Source::Input(&object.name));
+            let is_environment = is_main && arguments.len() >= 2;
+            let source =
+                if is_environment { Source::Unmodelled } else { Source::Input(&object.name) };
+            let value = self.arbitrary(&object.ty, false, source);
             arguments.push(Argument { value, ty: object.ty.clone(), span });
         }
         if let ([count, words, ..], true) = (&mut arguments[..], is_main) {
@@ -241,6 +244,14 @@ impl Lowering<'_, '_> {
         Ok(program)
     }
 
+    /// Whether the run starts at a `main` whose `argv` has elements of type `ty`.
+    fn is_word_of_main(&self, ty: &Type) -> bool {
+        let main = self.entry.map(|id| &self.tree.routines[id]).filter(|own| own.name == "main");
+        let words = main.and_then(|own| own.definition()?.parameters.get(1));
+        let word = words.and_then(|&id| self.tree.objects[id].ty.pointee());
+        word.is_some_and(|word| self.tree.types.alike(word, ty))
+    }
+
     /// Gives each global in `footprint` its first value.
     fn set_globals(&mut self, footprint: &Footprint) {
         let mut unset: BTreeSet<Var> = footprint
@@ -257,6 +268,8 @@ impl Lowering<'_, '_> {
             let own = &self.memory.cells[cell];
             let (name, ty) = (own.name.clone(), own.ty.element().clone());
             let source = match own.origin {
+                // Not every array of pointers is a command line.
+                Origin::Outside if self.is_word_of_main(&ty) => Source::Unmodelled,
                 Origin::Outside => Source::Input(&name),
                 Origin::Heap(_) if self.variables.zeroed.contains(&own.root) => Source::Zero,
                 _ if self.memory.is_dynamic(cell) => {

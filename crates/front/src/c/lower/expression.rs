@@ -10,7 +10,7 @@ use super::value::{Pointer, Value};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
 use crate::c::memory::Target;
-use crate::c::tree::{Binary, Expr, ExprKind};
+use crate::c::tree::{Binary, Body, Expr, ExprKind, Object};
 use crate::c::types::{Kind, Type};
 
 impl Lowering<'_, '_> {
@@ -116,12 +116,19 @@ impl Lowering<'_, '_> {
                 place.map_or(Value::Void, |place| self.load(&place))
             }
             ExprKind::Routine(id) => {
-                Value::Pointer(Pointer::bare(routine_address(*id), [Target::Routine(*id)].into()))
+                let routine = &self.tree.routines[*id];
+                let pointer = Pointer::bare(routine_address(*id), [Target::Routine(*id)].into());
+                self.linked(pointer, routine.is_weak && matches!(routine.body, Body::Missing))
             }
             ExprKind::Address(inner) if inner.ty.signature().is_some() => self.value(inner),
             ExprKind::Address(inner) => {
                 let place = self.place(inner);
-                Value::Pointer(self.address(place))
+                let pointer = self.address(place);
+                let is_absent = |object: &Object| object.is_weak && !object.is_defined;
+                self.linked(
+                    pointer,
+                    matches!(inner.kind, ExprKind::Object(id) if is_absent(&self.tree.objects[id])),
+                )
             }
             ExprKind::Cast(inner) => self.cast(inner, ty, span),
             ExprKind::Negate(inner) | ExprKind::Complement(inner) => {
@@ -186,6 +193,14 @@ impl Lowering<'_, '_> {
             ExprKind::Valid(slice) => Value::truth(self.valid_slice(slice)),
             ExprKind::Separated(slices) => Value::truth(self.separated(slices)),
         }
+    }
+
+    /// The address of a symbol, which is null if the linker leaves it out.
+    fn linked(&mut self, mut pointer: Pointer, is_optional: bool) -> Value {
+        if is_optional {
+            pointer.address = Term::ite(self.toss(), pointer.address, Term::int(0));
+        }
+        Value::Pointer(pointer)
     }
 
     fn either(

@@ -89,7 +89,7 @@ impl Lowering<'_, '_> {
             }
             Precision::Single => Term::app(Op::ToFloat, [term]),
             Precision::Double => Term::app(Op::ToDouble, [term]),
-            Precision::Extended => term,
+            Precision::Extended => self.some_real(),
         }
     }
 

@@ -9,8 +9,8 @@ use super::float::{floor, real, truncate};
 use super::value::{Pointer, Value};
 use super::{Lowering, between};
 use crate::c::lexer::Span;
-use crate::c::memory::{Origin, Target, Targets};
-use crate::c::tree::{Body, Expr, ExprKind, RoutineId};
+use crate::c::memory::{CellId, Fate, Origin, Target, Targets};
+use crate::c::tree::{Body, Expr, ExprKind, Object, Routine, RoutineId};
 use crate::c::types::{Kind, Precision, Type};
 
 /// Functions that keep no pointer, call nothing back, and write only to the arguments listed.
@@ -56,7 +56,57 @@ const CONCURRENT: [&str; 6] =
 /// Functions that call back what they were given earlier.
 const DISPATCHING: [&str; 5] = ["raise", "kill", "pause", "pthread_join", "thrd_join"];
 
+/// Functions after which any use of a stream may change memory of the program.
+const BUFFERING: [&str; 7] = [
+    "setbuf",
+    "setvbuf",
+    "setbuffer",
+    "fmemopen",
+    "open_memstream",
+    "open_wmemstream",
+    "fopencookie",
+];
+
+/// Which argument is the format, for `printf` and its kin.
+fn format_argument(name: &str) -> Option<usize> {
+    Some(match name.strip_suffix("printf")?.trim_start_matches('v') {
+        "" => 0,
+        "sn" => 2,
+        _ => 1,
+    })
+}
+
 impl Lowering<'_, '_> {
+    /// The literal that `target` is, if it is one.
+    fn literal(&self, target: &Target) -> Option<&Object> {
+        let Target::Cell(cell) = *target else { return None };
+        let Origin::Object(id) = self.memory.cells[cell].origin else { return None };
+        Some(&self.tree.objects[id]).filter(|own| own.name.is_empty() && own.is_static)
+    }
+
+    /// Whether `format` may hold a `%n`, which writes through an argument.
+    fn may_count(&self, format: &Argument) -> bool {
+        let character = |assignment: &Expr| {
+            let ExprKind::Assign(_, value) = &assignment.kind else { return None };
+            Some(char::from(self.tree.types.constant(value)?.to_i64()? as u8))
+        };
+        let is_modifier = |own: char| own.is_ascii_digit() || "$#-+ '.*hlLqjzZtI".contains(own);
+        let counts = |rest: &str| rest.trim_start_matches(is_modifier).starts_with('n');
+        format.value.targets().iter().any(|target| {
+            let literal = self.literal(target).filter(|own| own.ty.element().constant);
+            let text: Option<String> =
+                literal.and_then(|own| own.initializer.iter().map(character).collect());
+            text.is_none_or(|text| text.split('%').skip(1).any(counts))
+        })
+    }
+
+    /// Forgets the variables that the program only declares, such as `signgam` and `timezone`.
+    fn clobber_library_variables(&mut self) {
+        let is_foreign = |&root: &CellId| matches!(self.memory.cells[root].origin, Origin::Object(id) if !self.tree.objects[id].is_defined);
+        let roots = self.memory.roots_that(Fate::Escaped).filter(is_foreign);
+        self.clobber(&roots.map(Target::Within).collect());
+    }
+
     pub(super) fn note_concurrency(&mut self, id: RoutineId) {
         if CONCURRENT.contains(&&*self.tree.routines[id].name) {
             let was_concurrent = std::mem::replace(&mut self.memory.is_concurrent, true);
@@ -91,6 +141,11 @@ impl Lowering<'_, '_> {
             _ => self.modelled(name, arguments, ty, span),
         };
         let written = written_arguments(name);
+        let may_use_stream = modelled.is_none() || name.contains("getc");
+        let buffers = |own: &Routine| own.is_used && BUFFERING.contains(&&*own.name);
+        if may_use_stream && self.tree.routines.iter().any(buffers) {
+            self.run_unknown_code();
+        }
         if modelled.is_some() {
             return modelled;
         } else if written.is_none() && !routine.is_system && name == routine.name {
@@ -100,11 +155,25 @@ impl Lowering<'_, '_> {
         let mut result = self.arbitrary(ty, false, Source::Unmodelled);
         match written {
             Some(written) => {
+                let counting = format_argument(name)
+                    .filter(|&at| arguments.get(at).is_some_and(|own| self.may_count(own)));
                 for (number, argument) in arguments.iter().enumerate() {
                     self.lend(name, argument, written.contains(&number), &given, span);
+                    if let Value::Pointer(pointer) = &argument.value
+                        && counting.is_some_and(|format| number > format)
+                    {
+                        // What a `va_list` holds has escaped.
+                        if name.starts_with('v') {
+                            self.run_unknown_code()
+                        } else {
+                            self.clobber_bytes(pointer)
+                        }
+                    }
                 }
             }
-            None if given.is_empty() && !DISPATCHING.contains(&name) => {}
+            None if given.is_empty() && !DISPATCHING.contains(&name) => {
+                self.clobber_library_variables()
+            }
             None => {
                 let valid = self.doubt();
                 self.check(CheckKind::Bounds, valid, span);
@@ -135,15 +204,6 @@ impl Lowering<'_, '_> {
         else {
             return;
         };
-        let is_literal = |target: &Target| match *target {
-            Target::Cell(cell) => match self.memory.cells[cell].origin {
-                Origin::Object(id) => {
-                    self.tree.objects[id].name.is_empty() && self.tree.objects[id].is_static
-                }
-                _ => false,
-            },
-            _ => false,
-        };
         let is_text = self.tree.types.size(pointee) == Some(1);
         if is_written && pointee.is_scalar() && !is_text && name != "read" && name != "fread" {
             let skipped = self.split(!pointer.is_null());
@@ -158,13 +218,12 @@ impl Lowering<'_, '_> {
             self.write(&place, value);
             return self.enter(skipped);
         } else if self.tree.types.record(pointee).is_none()
-            && !pointer.targets.iter().all(is_literal)
+            && !pointer.targets.iter().all(|target| self.literal(target).is_some())
         {
             let valid = self.doubt();
             self.check(CheckKind::Bounds, valid, span);
         }
-        // The `%n` of `printf` writes to an integer.
-        if is_written || name.ends_with("printf") && pointee.integer().is_some() && !is_text {
+        if is_written {
             self.clobber_bytes(pointer);
         }
     }

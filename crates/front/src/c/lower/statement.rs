@@ -9,9 +9,10 @@ use invaria_program::{CheckKind, Command, Function, Location, PointKind};
 use super::access::Source;
 use super::value::Value;
 use super::{Lowering, between};
+use crate::c::lexer::Span;
 use crate::c::memory::CellId;
 use crate::c::tree::{Case, Definition, Expr, ExprKind, LabelId, ObjectId, Stmt, StmtKind};
-use crate::c::types::Type;
+use crate::c::types::{Kind, Length, Type};
 
 /// An initializer with more values than this is kept as one constant.
 const MAX_STORES: usize = 16;
@@ -57,6 +58,10 @@ impl Lowering<'_, '_> {
             self.body.here = from;
             for &skipped in after.iter().filter(|id| !before.contains(id)) {
                 self.declare(skipped, None);
+                // After a jump back, it may still have the value that it was given before.
+                if looping.contains(&true) && !self.tree.objects[skipped].is_static {
+                    self.reset(skipped, Source::Unmodelled);
+                }
             }
             self.jump(to);
         }
@@ -84,6 +89,7 @@ impl Lowering<'_, '_> {
         match &statement.kind {
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Declare(id, assignments) => {
+                self.check_lengths(&self.tree.objects[*id].ty, span);
                 self.declare(*id, assignments.as_deref());
                 self.body.visible.push(*id);
             }
@@ -232,6 +238,17 @@ impl Lowering<'_, '_> {
         self.enter(end);
     }
 
+    /// A variable length of an array must be positive.
+    fn check_lengths(&mut self, ty: &Type, span: Span) {
+        let Kind::Array(element, length) = &ty.kind else { return };
+        if let Length::Variable(holder) = *length {
+            let place = self.object(holder);
+            let length = self.load(&place).term();
+            self.check(CheckKind::Bounds, length.with(Op::Gt, 0), span);
+        }
+        self.check_lengths(element, span);
+    }
+
     /// Brings a local to life.
     fn declare(&mut self, id: ObjectId, assignments: Option<&[Expr]>) {
         let object = &self.tree.objects[id];
@@ -264,10 +281,10 @@ impl Lowering<'_, '_> {
         let cell = self.memory.object(id);
         if self.memory.is_dynamic(cell) {
             // What was never written there is already arbitrary.
-            if let Source::Zero = source {
+            if !matches!(source, Source::Input(_)) {
                 let place = self.object(id);
-                let zero = self.arbitrary(&place.ty, false, source);
-                self.write(&place, zero);
+                let value = self.arbitrary(&place.ty, false, source);
+                self.write(&place, value);
             }
             return;
         }

@@ -130,9 +130,21 @@ impl<'a> Parser<'a> {
         self.scopes[0].names.get(name).or(self.linked.get(name).filter(|_| !private)).cloned()
     }
 
+    /// The name by which the linker knows `declared`.
+    fn link_name(&self, declared: &Declared<'a>) -> &'a str {
+        let label = declared.attributes.label;
+        label.map_or(declared.name, |at| self.tree.tokens.list[at].text.trim_matches('"'))
+    }
+
+    /// What `declared` declares again, under either of its names.
+    fn redeclared(&self, declared: &Declared<'a>, private: bool) -> Option<Symbol> {
+        self.earlier(self.link_name(declared), private)
+            .or_else(|| self.earlier(declared.name, private))
+    }
+
     pub(super) fn declare_routine(&mut self, declared: &Declared<'a>, private: bool) -> RoutineId {
         let Declared { name, at, ty, attributes, parameters } = declared;
-        let id = if let Some(Symbol::Routine(id)) = self.earlier(name, private) {
+        let id = if let Some(Symbol::Routine(id)) = self.redeclared(declared, private) {
             id
         } else {
             self.tree.routines.push(Routine {
@@ -145,12 +157,14 @@ impl<'a> Parser<'a> {
                 is_system: false,
                 never_returns: false,
                 is_implicit: false,
+                is_weak: false,
+                is_used: false,
                 parameter_names: Vec::new(),
                 body: Body::Missing,
             });
             let id = self.tree.routines.len() - 1;
             if !private {
-                self.linked.insert(name, Symbol::Routine(id));
+                self.linked.insert(self.link_name(declared), Symbol::Routine(id));
             }
             id
         };
@@ -159,6 +173,7 @@ impl<'a> Parser<'a> {
         routine.is_undeclared = false;
         routine.never_returns |= attributes.never_returns;
         routine.is_implicit |= attributes.is_implicit;
+        routine.is_weak |= attributes.is_weak;
         if matches!(routine.body, Body::Missing)
             && ty.signature().is_some_and(|signature| signature.parameters.is_some())
         {
@@ -189,7 +204,7 @@ impl<'a> Parser<'a> {
         }
         let (is_linked, private) =
             (self.function.is_none() || storage == "extern", storage == "static");
-        let id = match self.earlier(name, private) {
+        let id = match self.redeclared(declared, private) {
             Some(Symbol::Object(id)) if is_linked => id,
             _ => {
                 let id = self.add_object(name, ty.clone());
@@ -197,7 +212,8 @@ impl<'a> Parser<'a> {
                 object.is_static |= is_linked || private;
                 if is_linked {
                     (object.owner, object.is_defined, object.is_external) = (None, false, !private);
-                    self.linked.extend((!private).then_some((name, Symbol::Object(id))));
+                    let link = (self.link_name(declared), Symbol::Object(id));
+                    self.linked.extend((!private).then_some(link));
                 }
                 id
             }
@@ -206,6 +222,7 @@ impl<'a> Parser<'a> {
         let has_value = self.eat("=");
         let object = &mut self.tree.objects[id];
         object.is_defined |= has_value || storage != "extern";
+        object.is_weak |= attributes.is_weak;
         if !matches!(ty.kind, Kind::Array(_, Length::Unknown)) && storage != "extern" {
             object.ty = ty.clone();
         }
@@ -355,6 +372,7 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
         }
+        routines.iter().for_each(|&id| self.tree.routines[id].is_used = true);
         self.at = span.end;
         Body::Unsupported { objects, routines, cause: fault.into_diagnostic() }
     }

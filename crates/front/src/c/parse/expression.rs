@@ -335,6 +335,7 @@ impl Parser<'_> {
             None if self.peek() == "(" && !self.logic => self.declare_implicitly(name, start),
             None => return Err(self.error_at(start, format!("`{name}` is not declared"))),
         };
+        self.tree.routines[id].is_used = true;
         Ok(Expr::new(ExprKind::Routine(id), self.tree.routines[id].ty.clone(), span))
     }
 }

@@ -15,6 +15,29 @@ struct Level {
     next: u64,
 }
 
+/// The aggregate that `part` is a part of, and its number there.
+fn position(part: &Expr) -> Option<(&Expr, i64)> {
+    match &part.kind {
+        ExprKind::Member(whole, number) => Some((whole, *number as i64)),
+        ExprKind::Index(whole, index) => match &index.kind {
+            ExprKind::Int(number) => Some((whole, number.to_i64()?)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Whether `inner` is `outer` or lies in it, for two parts of one object.
+fn is_within(inner: &Expr, outer: &Expr) -> bool {
+    fn is_same(a: &Expr, b: &Expr) -> bool {
+        match (position(a), position(b)) {
+            (Some((a, i)), Some((b, j))) => i == j && is_same(a, b),
+            (a, b) => a.is_none() && b.is_none(),
+        }
+    }
+    is_same(inner, outer) || position(inner).is_some_and(|(whole, _)| is_within(whole, outer))
+}
+
 impl Parser<'_> {
     /// Reads the initializer of `id`, which may give the length of an array.
     pub(super) fn initializer(&mut self, id: ObjectId, at: usize) -> Parsed<Vec<Expr>> {
@@ -99,13 +122,15 @@ impl Parser<'_> {
     /// Reads the list inside braces. Inner aggregates may leave out their own braces.
     fn initialize_parts(&mut self, whole: Expr, out: &mut Vec<Expr>) -> Parsed<u64> {
         let (mut levels, mut length) = (vec![Level { whole, next: 0 }], 0);
+        let first = out.len();
         while self.peek() != "}" {
             let repeats = self.designators(&mut levels)?;
             let (start, place) = (self.at, levels.clone());
             for repeat in 0..repeats {
                 (self.at, levels) = (start, place.clone());
                 levels[place.len() - 1].next += repeat;
-                self.initialize_next(&mut levels, out)?;
+                let rivals = if levels[0].next < length { first } else { out.len() };
+                self.initialize_next(&mut levels, rivals, out)?;
                 length = length.max(levels[0].next + u64::from(levels.len() > 1));
             }
             if !self.eat(",") {
@@ -165,8 +190,29 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads one value, for the first part from `levels` on that can take it.
-    fn initialize_next(&mut self, levels: &mut Vec<Level>, out: &mut Vec<Expr>) -> Parsed<()> {
+    /// Drops the assignments from `rivals` on that a new value for `part` overrides.
+    fn supersede(&self, part: &Expr, rivals: usize, out: &mut Vec<Expr>) -> Parsed<()> {
+        for earlier in out.split_off(rivals) {
+            match &earlier.kind {
+                ExprKind::Assign(target, _) if is_within(target, part) => {}
+                // Compilers differ on whether the rest of the copy stays.
+                ExprKind::Assign(target, _) if is_within(part, target) => {
+                    return Err(self.unsupported(self.at, "overriding part of a copied struct"));
+                }
+                _ => out.push(earlier),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads one value, for the first part from `levels` on that can take it. It may override the
+    /// assignments from `rivals` on.
+    fn initialize_next(
+        &mut self,
+        levels: &mut Vec<Level>,
+        rivals: usize,
+        out: &mut Vec<Expr>,
+    ) -> Parsed<()> {
         let mut value = None;
         loop {
             let last = levels.len() - 1;
@@ -186,6 +232,7 @@ impl Parser<'_> {
             let is_string = value.is_none() && self.token().class == Class::String;
             let is_text = matches!(&part.ty.kind, Kind::Array(item, _) if item.integer().is_some());
             if value.is_none() && self.peek() == "{" || is_string && is_text {
+                self.supersede(&part, rivals, out)?;
                 self.initialize(part, out)?;
             } else if is_string && !part.ty.is_scalar() {
                 levels.push(Level { whole: part, next: 0 });
@@ -198,6 +245,7 @@ impl Parser<'_> {
                     value = Some(given);
                     continue;
                 }
+                self.supersede(&part, rivals, out)?;
                 out.push(self.assign(part, given)?);
             }
             self.step(&mut levels[last]);

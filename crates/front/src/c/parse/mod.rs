@@ -220,6 +220,7 @@ impl<'a> Parser<'a> {
             is_static: owner.is_none(),
             is_external: false,
             is_defined: true,
+            is_weak: false,
             address_taken: false,
             initializer: Vec::new(),
         });

@@ -56,6 +56,9 @@ pub struct Attributes {
     pub is_vector: bool,
     pub has_cleanup: bool,
     pub is_alias: bool,
+    pub is_weak: bool,
+    /// The token of the name that `asm` gives it for the linker.
+    pub label: Option<usize>,
     /// The width that `mode` gives to an integer.
     pub bits: Option<u32>,
 }
@@ -88,6 +91,11 @@ impl<'a> Parser<'a> {
                 }
                 _ => return Ok(()),
             }
+            if self.tree.tokens.list[start].text.trim_matches('_') == "asm"
+                && !self.tree.tokens.is_system(start)
+            {
+                found.label = Some(self.at - 2);
+            }
             for token in &self.tree.tokens.list[start..self.at] {
                 match token.text.trim_matches('_') {
                     "noreturn" | "Noreturn" => found.never_returns = true,
@@ -97,6 +105,7 @@ impl<'a> Parser<'a> {
                     "vector_size" | "ext_vector_type" => found.is_vector = true,
                     "cleanup" => found.has_cleanup = true,
                     "alias" | "ifunc" => found.is_alias = true,
+                    "weak" | "weakref" | "weak_import" => found.is_weak = true,
                     "QI" | "byte" => found.bits = Some(8),
                     "HI" => found.bits = Some(16),
                     "SI" => found.bits = Some(32),
