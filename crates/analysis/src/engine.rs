@@ -179,9 +179,6 @@ impl<'a> Engine<'a> {
 
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
     pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
-        if self.settings.deadline.check().is_err() {
-            return Vec::new();
-        }
         self.tell("proving");
         let mut plenty = self.budget(1_500_000);
         let in_cases = lemmas.iter().any(|lemma| !lemma.when.is_empty());
@@ -192,6 +189,9 @@ impl<'a> Engine<'a> {
 
     /// The same for many guesses. A bound that the others imply is offered only if those fail.
     pub fn offer_strongest(&mut self, lemmas: Vec<Lemma>) -> Vec<Rejection<'a>> {
+        if self.settings.deadline.check().is_err() {
+            return Vec::new();
+        }
         let (reserve, strongest) = self.split_off_dominated(lemmas);
         let mut rejections = self.offer(strongest, false);
         let needed = reserve.chunk_by(same_case).flat_map(|case| {

@@ -143,7 +143,14 @@ fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
         Some((Op::Le | Op::Lt | Op::Ge | Op::Gt, _)) if is_polynomial => 4,
         _ => 5,
     };
-    (rank, degree, fact.occurrences().count(), fact.subterms().count())
+    // A difference of two pointers reads as one number.
+    let is_offset = |term: &&Term| matches!(term, Term::App(Op::Sub, sides) if sides.iter().all(|side| side.sort() == Sort::Pointer));
+    (
+        rank,
+        degree,
+        fact.occurrences().count() - fact.subterms().filter(is_offset).count(),
+        fact.subterms().count(),
+    )
 }
 
 /// `fact` with C's `%` where the dividend is known not to be negative.

@@ -154,6 +154,6 @@ fn verdict(check: CheckId, pursuit: &Pursuit, engine: &Engine) -> Verdict {
     };
     match script.replay(engine.task, &mut engine.settings.deadline.budget(u64::MAX)) {
         Some(failure) if failure.check == check => Verdict::Broken(failure),
-        _ => Verdict::Unknown("a run seems to fail it, but is too long to replay".into()),
+        _ => Verdict::Unknown("a run seems to fail it, but could not be replayed".into()),
     }
 }

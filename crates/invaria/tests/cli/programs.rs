@@ -31,7 +31,7 @@ const ALONE: &str = "--solver none";
 fn proves_a_short_list_without_a_solver() {
     assert_eq!(
         facts(DIVISION, ALONE, "loop"),
-        ["proved x == y*q + r", "proved y >= 1", "proved q >= 0", "proved r >= 0"]
+        ["proved x == y*q + r", "proved x >= 0", "proved y >= 1", "proved q >= 0", "proved r >= 0"]
     );
 }
 
@@ -47,9 +47,9 @@ fn reaches_past_a_long_loop_and_a_narrow_assumption() {
         vassume(a == 7919 * b + 3);
         int i = 0, s = a;
         while (i < 100000) { i++; s += b; }
-        vtrace1(a, b, s);
+        vtrace1(b, s);
     }
-    void vtrace1(int a, int b, int s) {}";
+    void vtrace1(int b, int s) {}";
     finds(source, ALONE, "vtrace1", "proved s == 107919*b + 3");
 }
 
