@@ -34,6 +34,8 @@ pub use model::{Model, Solution};
 /// The engines count operations on rows, of which this many take about as long as one step of the
 /// other analyses.
 const ROWS_PER_STEP: u64 = 32;
+/// What it costs to turn one node of a formula into linear constraints.
+const ROWS_PER_NODE: u64 = 16;
 
 /// The most bits in the coefficients of a program's lemma.
 const MAX_BITS: usize = 48;
@@ -119,7 +121,18 @@ pub fn invariants(proof: &Proof, method: Method, budget: &mut Budget) -> Vec<Lem
     let system = proof.system();
     in_rows(budget, |budget| {
         let known = known(proof);
-        let graph = Graph::of(system, system.clauses.iter().filter(is_step), &known, budget);
+        // Where even reading the clauses would use up the budget, there is nothing to gain.
+        let clauses = system.clauses.iter().filter(is_step);
+        let nodes = clauses
+            .clone()
+            .flat_map(|clause| &clause.constraints)
+            .flat_map(invaria_logic::Term::subterms);
+        if budget.spend(ROWS_PER_NODE * nodes.count() as u64).is_err() {
+            return Vec::new();
+        }
+        let deadline = budget.deadline().clone();
+        let graph =
+            Graph::of(system, clauses.take_while(|_| deadline.check().is_ok()), &known, budget);
         let mut engines = Engines::new(&graph, known);
         if method != Method::Farkas {
             let _ = engines.propagate(method, Tuning::delayed(1), budget);
