@@ -92,8 +92,20 @@ impl<'a> Model<'a> {
         engines.facts
     }
 
-    /// Runs `method`.
+    /// Runs `method` alone. With no other method to follow, the constraint-based one goes round
+    /// again with its own results as guards, and with the case that they disable a transition.
     pub fn solve(&self, method: Method) -> Solution {
+        let mut solution = self.solve_once(method);
+        if method == Method::Farkas && solution.unfinished.is_empty() {
+            let mut engines = Engines::new(&self.graph, solution.facts);
+            // What this round has found when its budget ends is still inductive.
+            let _ = engines.farkas(true, &mut self.deadline.budget(REFINEMENT_ROWS));
+            solution.facts = engines.facts;
+        }
+        solution
+    }
+
+    fn solve_once(&self, method: Method) -> Solution {
         let (mut engines, budget) = (self.engines(), || self.deadline.budget(PROPAGATION_ROWS));
         let outcome = match method {
             Method::Auto => return self.combine(&self.solve_each(&Method::CLASSIC)),
@@ -115,7 +127,7 @@ impl<'a> Model<'a> {
 
     /// Runs `methods` side by side.
     pub fn solve_each(&self, methods: &[Method]) -> Vec<Solution> {
-        methods.par_iter().map(|&method| self.solve(method)).collect()
+        methods.par_iter().map(|&method| self.solve_once(method)).collect()
     }
 
     /// The conjunction of `solutions`, and what each engine gains from having it as a guard.

@@ -51,7 +51,7 @@ fn a_fact_may_hold_because_it_disables_a_transition() {
     let model = "variable [x y] location l x = 0 y = 0
         transition down: l, 'x = x - 1 preserve[y]
         transition wild: l, x >= 1 end";
-    assert_eq!(facts(model, "--method farkas"), ["l: x <= 0"]);
+    assert_eq!(facts(model, "--method farkas"), ["l: y == 0, x <= 0"]);
     assert_eq!(facts(model, ""), ["l: y == 0, x <= 0"]);
 }
 
