@@ -163,7 +163,7 @@ impl<'a> Engine<'a> {
     pub fn add_linear(&mut self, steps: u64) {
         self.tell("finding linear invariants");
         let lemmas = linear::invariants(&self.proof, self.settings.method, &mut self.budget(steps));
-        self.retry(lemmas, false);
+        self.retry(lemmas);
     }
 
     /// Adds quantified facts about arrays, which only an SMT solver can prove.
@@ -296,10 +296,10 @@ impl<'a> Engine<'a> {
     }
 
     /// Offers `more` lemmas together with the doubtful ones, which they may be what was missing for.
-    pub fn retry(&mut self, more: Vec<Lemma>, with_solver: bool) {
+    fn retry(&mut self, more: Vec<Lemma>) {
         let mut doubtful = std::mem::take(&mut self.doubtful);
         doubtful.retain(|lemma| self.states()[lemma.predicate].satisfy(&lemma.fact));
-        let rejections = self.offer([more, doubtful.clone()].concat(), with_solver);
+        let rejections = self.offer([more, doubtful.clone()].concat(), false);
         let rejected: FxHashSet<_> = rejections.into_iter().map(|own| own.lemma).collect();
         doubtful.retain(|lemma| rejected.contains(lemma));
         self.doubtful = doubtful;
