@@ -25,6 +25,7 @@ mod page;
 mod programs;
 pub mod recording;
 pub mod samples;
+mod selection;
 mod table_options;
 
 pub use c_options::COptions;
@@ -40,6 +41,7 @@ pub use page::sources;
 pub use programs::{Checks, PreOptions, ProgramOptions, pre};
 pub use recording::record;
 pub use samples::daikon::CallOptions;
+pub use selection::Selection;
 pub use table_options::TableOptions;
 
 use std::path::PathBuf;

@@ -6,30 +6,18 @@ use std::sync::Arc;
 use clap::Args;
 use invaria_base::{Deadline, Diagnostic, Stop};
 use invaria_trace::daikon::{Conditions, Halt, Reader};
-use invaria_trace::{Batch, Calls, Patterns, Point, PointId, Reading, Sink, Source};
-use regex::Regex;
+use invaria_trace::{Batch, Calls, Point, PointId, Reading, Sink, Source};
 
+use crate::Selection;
 use crate::input::extension;
 
 /// What to take from Daikon's traces.
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Daikon's traces")]
 pub struct CallOptions {
-    /// Read only the points whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub select: Vec<Regex>,
-
-    /// Leave out the points whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub omit: Vec<Regex>,
-
-    /// Read only the variables whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub select_var: Vec<Regex>,
-
-    /// Leave out the variables whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub omit_var: Vec<Regex>,
+    /// The points and variables to read.
+    #[command(flatten)]
+    pub selection: Selection,
 
     /// Take each point by itself: no object invariants, and entries count even without an exit
     #[arg(long)]
@@ -55,12 +43,7 @@ pub(super) fn read(
     let mut traces: Vec<_> = inputs.iter().filter(|path| !is(path, "spinfo")).collect();
     traces.sort_by_key(|path| !is(path, "decls"));
 
-    let patterns =
-        |select: &[Regex], omit: &[Regex]| Patterns { select: select.into(), omit: omit.into() };
-    let mut reader = Reader::choosing(
-        patterns(&options.select, &options.omit),
-        patterns(&options.select_var, &options.omit_var),
-    );
+    let mut reader = Reader::choosing(options.selection.points(), options.selection.variables());
     let mut split = Split { sink, conditions, has_points: false };
     let mut calls =
         if options.no_hierarchy { Calls::flat(&mut split) } else { Calls::new(&mut split) };

@@ -68,8 +68,8 @@ struct Common {
 impl Common {
     fn options(&self) -> Result<Options, Diagnostic> {
         let mut options = Options { input: Some(InputKind::Daikon), ..Options::default() };
-        options.calls.select = self.ppt_select_pattern.clone();
-        options.calls.omit = self.ppt_omit_pattern.clone();
+        options.calls.selection.select = self.ppt_select_pattern.clone();
+        options.calls.selection.omit = self.ppt_omit_pattern.clone();
         options.calls.split_everywhere = true;
         self.config.apply(&mut options)?;
         Ok(options)
@@ -188,8 +188,8 @@ impl Infer {
         spare_inputs(saved.as_deref(), &self.inputs)?;
 
         let mut options = self.common.options()?;
-        options.calls.select_var = self.var_select_pattern;
-        options.calls.omit_var = self.var_omit_pattern;
+        options.calls.selection.select_var = self.var_select_pattern;
+        options.calls.selection.omit_var = self.var_omit_pattern;
         options.calls.no_hierarchy = self.nohierarchy;
         options.mining.confidence = self.conf_limit.or(options.mining.confidence);
         let mut options = session.attach(options);
