@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Sweeper};
 
 /// Replaces `path` with what `write` produces, or leaves it as it was.
 ///
@@ -29,6 +29,7 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
     let draft = tempfile::Builder::new()
         .make_in(target.parent().unwrap_or(&target), |name| File::create_new(name))?;
+    let _sweeper = Sweeper::of(draft.path());
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions())?;
     }

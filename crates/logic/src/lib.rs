@@ -20,6 +20,6 @@ pub use polynomial::{Atoms, Constraint, Sign};
 pub use prover::{Answer, Model, Prover, implies, shortlist};
 pub use scope::Scope;
 pub use sequence::{Operand, Relation, SequenceOp};
-pub use smt::{Definition, Script, Sexp, SexpError, Shape, Smt, SmtReader, Solver};
+pub use smt::{Definition, Script, Sexp, SexpError, Shape, Smt, SmtReader, Solver, SolverFault};
 pub use term::{Element, Formula, Sort, Term, Var};
 pub use value::{Array, Float, Value};

@@ -9,5 +9,5 @@ mod write;
 pub use read::{Definition, SmtReader};
 pub use script::Script;
 pub use sexp::{Sexp, SexpError, Shape};
-pub use solver::Solver;
+pub use solver::{Solver, SolverFault};
 pub use write::Smt;

@@ -1,11 +1,12 @@
 //! An SMT solver in a process of its own. Whatever goes wrong with it only makes answers unknown.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use invaria_base::Deadline;
+use invaria_base::{Deadline, Tethered};
 use itertools::Itertools;
 
 use super::{Script, Sexp, SmtReader};
@@ -27,11 +28,34 @@ pub struct Solver {
     deadline: Deadline,
     process: Option<Process>,
     failures: u32,
+    fault: Option<SolverFault>,
     answered: bool,
 }
 
+/// What went wrong with a solver, in words for a warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SolverFault {
+    /// It could not be started, for this reason.
+    Missing(String),
+    /// It ended in the middle of a query.
+    Ended,
+    /// It ignored its limit of effort.
+    Hung,
+}
+
+impl fmt::Display for SolverFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SolverFault::Missing(cause) => write!(f, "the solver did not start ({cause})"),
+            SolverFault::Ended => write!(f, "the solver crashed or was killed"),
+            SolverFault::Hung => write!(f, "the solver gave no answer within {PATIENCE:?}"),
+        }?;
+        f.write_str(", so the result may be weaker")
+    }
+}
+
 struct Process {
-    child: Child,
+    _child: Tethered,
     input: Sender<String>,
     output: Receiver<String>,
 }
@@ -50,6 +74,11 @@ impl Solver {
     /// Whether it has replied to anything, so that results may depend on it.
     pub fn has_answered(&self) -> bool {
         self.answered
+    }
+
+    /// The first thing that went wrong with it, if any.
+    pub fn fault(&self) -> Option<&SolverFault> {
+        self.fault.as_ref()
     }
 
     /// Whether `goal` follows from `hypotheses`. A proof is said to use them all.
@@ -107,15 +136,21 @@ impl Solver {
         if !self.is_available() || self.deadline.check().is_err() {
             return None;
         }
-        let reply =
-            self.process.take().or_else(|| Process::start(&self.command)).and_then(|process| {
-                let reply = process.exchange(commands, &self.deadline)?;
-                self.process = Some(process);
+        let process = self.process.take().map_or_else(|| Process::start(&self.command), Ok);
+        let process = process.map_err(|error| SolverFault::Missing(error.to_string()));
+        match process.and_then(|process| Ok((process.exchange(commands, &self.deadline)?, process)))
+        {
+            Ok((reply, process)) => {
+                (self.process, self.answered) = (Some(process), true);
                 Some(reply)
-            });
-        self.failures += u32::from(reply.is_none());
-        self.answered |= reply.is_some();
-        reply
+            }
+            Err(_) if self.deadline.check().is_err() => None,
+            Err(fault) => {
+                self.failures += 1;
+                self.fault.get_or_insert(fault);
+                None
+            }
+        }
     }
 }
 
@@ -131,15 +166,16 @@ fn verdict(reply: &str) -> &str {
 
 impl Process {
     /// Threads serve both pipes, so that a solver that stops reading or writing blocks nobody.
-    fn start(command: &[String]) -> Option<Process> {
+    fn start(command: &[String]) -> io::Result<Process> {
         let mut command_line = Command::new(&command[0]);
         command_line
             .args(&command[1..])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut child = command_line.spawn().ok()?;
-        let (mut stdin, stdout) = (child.stdin.take()?, child.stdout.take()?);
+        let mut child = Tethered::spawn(&mut command_line)?;
+        let (mut stdin, stdout) =
+            child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let ((input, to_write), (read, output)) =
             (mpsc::channel::<String>(), mpsc::sync_channel(1024));
         std::thread::spawn(move || {
@@ -151,28 +187,39 @@ impl Process {
                 .map_while(Result::ok)
                 .try_for_each(|line| read.send(line))
         });
-        Some(Process { child, input, output })
+        Ok(Process { _child: child, input, output })
     }
 
-    fn exchange(&self, commands: &str, deadline: &Deadline) -> Option<String> {
-        self.input.send(format!("{commands}\n(echo \"{END}\")\n")).ok()?;
+    fn exchange(&self, commands: &str, deadline: &Deadline) -> Result<String, SolverFault> {
+        let text = format!("{commands}\n(echo \"{END}\")\n");
+        self.input.send(text).map_err(|_| SolverFault::Ended)?;
         let (start, mut reply) = (Instant::now(), String::new());
         while start.elapsed() < PATIENCE && deadline.check().is_ok() {
             match self.output.recv_timeout(Duration::from_millis(20)) {
-                Ok(line) if line.trim().trim_matches('"') == END => return Some(reply),
+                Ok(line) if line.trim().trim_matches('"') == END => return Ok(reply),
                 Ok(line) => reply += &(line + "\n"),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Disconnected) => return Err(SolverFault::Ended),
             }
         }
-        None
+        Err(SolverFault::Hung)
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        // It may have ended already, which is as good.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_solver_that_fails_is_given_up_and_says_why() {
+        let fault = |words: &[&str]| {
+            let command = words.iter().map(|&word| word.into()).collect();
+            let mut solver = Solver::new(command, Deadline::default());
+            (0..MAX_FAILURES).for_each(|_| assert_eq!(solver.run("(check-sat)"), None));
+            assert!(!solver.is_available());
+            solver.fault().cloned()
+        };
+        assert_eq!(fault(&["sh", "-c", "kill -s KILL $$"]), Some(SolverFault::Ended));
+        assert!(matches!(fault(&["./no such solver"]), Some(SolverFault::Missing(_))));
     }
 }
