@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { request } from "node:http";
@@ -7,14 +7,14 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { HOSTILE, folder, program, visit } from "./harness.js";
 
-/** Starts a playground, and gives its address. @param {string} seconds */
-async function serve(seconds) {
-  const server = spawn(program, ["serve", "--no-open", "--time-limit", seconds], { stdio: ["ignore", "pipe", "inherit"] });
+/** Starts a playground, and gives its address. @param {string} limits */
+async function serve(limits) {
+  const server = spawn(program, ["serve", "--no-open", ...limits.split(" ")], { stdio: ["ignore", "pipe", "inherit"] });
   after(() => server.kill());
   return `${await once(server.stdout, "data")}`.match(/http:\S+/)?.[0] ?? "";
 }
 
-const [url, hurried] = await Promise.all(["60", "1"].map(serve));
+const [url, hurried, cramped] = await Promise.all(["--time-limit 60", "--time-limit 1", "--time-limit 60 --memory-limit 300"].map(serve));
 const loop = (/** @type {number} */ n) => `int f${n}(int a, int b, int c) { while (a < b) { a += c * c; c += b % 7; b -= a / 9; } return c; }\n`;
 const RUNAWAY = Array.from({ length: 5000 }, (_, n) => loop(n)).join("");
 
@@ -60,6 +60,17 @@ test("foreign, large and unknown requests are refused", async () => {
   assert.match((await post({ command: "record" })).body, /has no `record`/);
 });
 
+test("its own user needs no token, and any other does", async () => {
+  const bare = new URL("/", url).href;
+  assert.equal((await fetch(bare)).status, 200);
+  assert.equal((await fetch(`${bare}${"0".repeat(32)}/`)).status, 404);
+  // Only root can act as another user.
+  if (process.getuid?.() !== 0) return console.warn("not root: no other user was tried");
+  const script = "for (const url of process.argv.slice(1)) console.log((await fetch(url)).status + '')";
+  const words = ["--input-type=module", "-e", `process.setuid(65534); ${script}`, bare, `${bare}${"0".repeat(32)}/`, url];
+  assert.equal(execFileSync(process.execPath, words, { encoding: "utf8" }), "403\n403\n200\n");
+});
+
 test("submitted text cannot read a file", async () => {
   const file = join(folder, "secret.c");
   writeFileSync(file, "confidential\n".repeat(9));
@@ -86,4 +97,11 @@ test("a runaway analysis does not hold up the next, and makes way for newer ones
 test("an analysis ends at the time limit", async () => {
   const { page, error } = JSON.parse((await post({ text: RUNAWAY }, {}, hurried)).body);
   assert.match(page ?? error, /"complete":false|was ended at/);
+});
+
+test("an analysis ends at the memory limit, and the next one runs", async () => {
+  const doubling = Array.from({ length: 18 }, (_, n) => `#define M${n + 1} M${n} M${n}\n`).join("");
+  const text = `#define M0 a[i] += i;\n${doubling}int a[9];\nvoid f(int i) { M15 }`;
+  assert.match((await post({ text }, {}, cramped)).body, /ended at its limit of 300 MB/);
+  assert.match((await post({ language: "table", text: "x\n1\n" }, {}, cramped)).body, /"page"/);
 });

@@ -1,13 +1,17 @@
 //! Times invaria, and optionally other tools, on the same inputs in the same run.
 
+mod library;
 mod measure;
+mod table;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
-use measure::{Cost, measure};
+use library::Call;
+use measure::Cost;
+use table::Table;
 
 /// Prints the CPU time and peak memory of invaria on each input, and how the peers compare.
 #[derive(Parser)]
@@ -24,6 +28,10 @@ struct Cli {
     #[arg(long, value_name = "NAME=COMMAND", value_parser = peer)]
     peer: Vec<(String, String)>,
 
+    /// Time `infer`, `verify` or `pre` as a call of the library, in this process and without a limit
+    #[arg(long, conflicts_with_all = ["peer", "invaria", "limit"])]
+    library: bool,
+
     /// The number of runs, of which the fastest counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -37,9 +45,44 @@ struct Cli {
     invaria: Option<PathBuf>,
 }
 
+enum Tool {
+    /// A command, which gets the input as its last argument.
+    Program(Vec<String>),
+    Library(Box<Call>),
+}
+
 fn peer(text: &str) -> Result<(String, String), &'static str> {
     let (name, command) = text.split_once('=').ok_or("expected NAME=COMMAND")?;
     Ok((name.into(), command.into()))
+}
+
+impl Cli {
+    fn tools(&self) -> Result<Vec<(&str, Tool)>, Box<dyn Error>> {
+        let arguments =
+            shlex::split(&self.arguments).ok_or("--arguments: a quote is not closed")?;
+        if self.library {
+            return Ok(vec![("library", Tool::Library(Box::new(Call::parse_from(arguments))))]);
+        }
+        let beside = std::env::current_exe()?.with_file_name("invaria");
+        let program = self.invaria.as_ref().unwrap_or(&beside).display().to_string();
+        let shell = |script: &str| ["sh", "-c", script, "sh"].map(String::from).to_vec();
+        // A peer pays for starting a shell, so beside one invaria does too.
+        let start = if self.peer.is_empty() { Vec::new() } else { shell(r#"exec "$@""#) };
+        let own = ("invaria", Tool::Program([start, vec![program], arguments].concat()));
+        let peers = self.peer.iter().map(|(name, script)| (&**name, Tool::Program(shell(script))));
+        Ok([own].into_iter().chain(peers).collect())
+    }
+
+    fn fastest(&self, tool: &Tool, input: &Path) -> Result<Cost, Box<dyn Error>> {
+        let run = |_| -> Result<Cost, Box<dyn Error>> {
+            Ok(match tool {
+                Tool::Program(command) => measure::program(command, input, self.limit)?,
+                Tool::Library(call) => measure::call(|| call.run(input))?,
+            })
+        };
+        let costs = (0..self.runs).map(run).collect::<Result<Vec<_>, _>>()?;
+        Ok(costs.into_iter().min_by(|a, b| a.cpu.total_cmp(&b.cpu)).expect("there is a run"))
+    }
 }
 
 fn files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
@@ -53,74 +96,17 @@ fn files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn print_row(name: &str, costs: &[Cost]) {
-    print!("{name:32}");
-    for (at, Cost { cpu, megabytes, code }) in costs.iter().enumerate() {
-        let code = code.map_or(String::new(), |code| code.to_string());
-        print!("{cpu:10.3}{megabytes:8.0}{code:>6}");
-        if at > 0 {
-            print!("{:8.1}x", cpu / costs[0].cpu);
-        }
-    }
-    println!();
-}
-
 fn main() -> Result<(), Box<dyn Error>> {
     let cli = Cli::parse();
-    let invaria = cli
-        .invaria
-        .map_or_else(|| std::env::current_exe().map(|own| own.with_file_name("invaria")), Ok)?;
-    let arguments = shlex::split(&cli.arguments).ok_or("--arguments: a quote is not closed")?;
-    let mut tools =
-        vec![("invaria".to_owned(), [vec![invaria.display().to_string()], arguments].concat())];
-    tools.extend(
-        cli.peer
-            .into_iter()
-            .map(|(name, command)| (name, ["sh", "-c", &command, "sh"].map(String::from).into())),
-    );
-
-    print!("{:32}", "CPU seconds");
-    for (at, (name, _)) in tools.iter().enumerate() {
-        print!("{name:>10}{:>8}{:>6}{}", "MB", "exit", if at > 0 { "    ratio" } else { "" });
+    let tools = cli.tools()?;
+    let inputs = cli.inputs.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut table = Table::start(tools.iter().map(|(name, _)| *name).collect());
+    for input in inputs.concat() {
+        let costs = tools.iter().map(|(name, tool)| {
+            cli.fastest(tool, &input).map_err(|error| format!("{name}: {error}"))
+        });
+        table.add(&input, costs.collect::<Result<_, _>>()?);
     }
-    println!();
-    let mut table = Vec::new();
-    for input in cli.inputs.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?.concat()
-    {
-        let mut row = Vec::new();
-        for (name, command) in &tools {
-            let runs = (0..cli.runs).map(|_| {
-                measure(command, &input, cli.limit).map_err(|error| format!("{name}: {error}"))
-            });
-            row.extend(
-                runs.collect::<Result<Vec<_>, _>>()?
-                    .into_iter()
-                    .min_by(|a, b| a.cpu.total_cmp(&b.cpu)),
-            );
-        }
-        print_row(&input.file_name().unwrap_or_default().to_string_lossy(), &row);
-        table.push(row);
-    }
-
-    let summary = |of: fn(&[f64]) -> f64| -> Vec<Cost> {
-        let column = |tool: usize, part: fn(&Cost) -> f64| {
-            let mut values: Vec<_> = table.iter().map(|row| part(&row[tool])).collect();
-            values.sort_by(f64::total_cmp);
-            values
-        };
-        let peak = |tool| column(tool, |cost| cost.megabytes).pop().unwrap_or_default();
-        (0..tools.len())
-            .map(|tool| Cost {
-                cpu: of(&column(tool, |cost| cost.cpu)),
-                megabytes: peak(tool),
-                code: None,
-            })
-            .collect()
-    };
-    print_row(
-        "median time, peak memory",
-        &summary(|times| times.get(times.len() / 2).copied().unwrap_or_default()),
-    );
-    print_row("total time, peak memory", &summary(|times| times.iter().sum()));
+    table.finish();
     Ok(())
 }

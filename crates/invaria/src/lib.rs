@@ -1,24 +1,12 @@
-//! Finds what always holds in a program, a model or a trace, and says how sure that is.
-//!
-//! Each command is a function from input files and [`Options`] to a [`Report`], which is plain data.
-//! The [`report`] module writes it in each format.
-//!
-//! ```
-//! use invaria::report::Status;
-//!
-//! let report = invaria::infer(&["../../examples/division.c".into()], &invaria::Options::default())?;
-//! let law = &report.points[0].invariants[0];
-//! assert_eq!((law.text.as_str(), law.status), ("x == y*q + r", Status::Proved));
-//! # Ok::<(), invaria::Diagnostic>(())
-//! ```
-//!
-//! The work runs on Rayon's current pool. Deeply nested input needs threads with large stacks.
+#![doc = include_str!("guide.md")]
 
 mod c_options;
 pub mod export;
 pub mod guard;
 mod input;
 mod mining_options;
+// Only `invaria lsting` needs more of a model than its report.
+#[doc(hidden)]
 pub mod model;
 mod options;
 mod page;
@@ -27,35 +15,43 @@ pub mod recording;
 pub mod samples;
 mod selection;
 mod table_options;
-
-pub use c_options::COptions;
-pub use input::InputKind;
-pub use invaria_base::{Deadline, Diagnostic, Position};
-pub use invaria_report as report;
-pub use invaria_report::Report;
-pub use invaria_trace as trace;
-pub use mining_options::MiningOptions;
-pub use model::LinearOptions;
-pub use options::{Options, Progress};
-pub use page::sources;
-pub use programs::{Checks, PreOptions, ProgramOptions, pre};
-pub use recording::record;
-pub use samples::daikon::CallOptions;
-pub use selection::Selection;
-pub use table_options::TableOptions;
+mod threads;
 
 use std::path::PathBuf;
 
+pub use c_options::COptions;
+pub use input::InputKind;
+pub use invaria_base::{Deadline, Diagnostic, Position, Stop};
+pub use invaria_front::c::{DataModel, Floats, Line};
+pub use invaria_logic::{Sort, Value};
+pub use invaria_mine::Family;
+pub use invaria_program::CheckKind;
+#[doc(inline)]
+pub use invaria_report::{self as report, Report};
+#[doc(inline)]
+pub use invaria_trace as trace;
+pub use mining_options::MiningOptions;
+pub use model::{LinearOptions, Method};
+pub use options::{Options, Progress};
+pub use page::sources;
+pub use programs::{Checks, PreOptions, ProgramOptions};
+pub use recording::{RecordOptions, record};
+pub use samples::daikon::CallOptions;
+pub use selection::Selection;
+pub use table_options::TableOptions;
+use threads::in_a_pool;
+pub use threads::with_threads;
+
 /// The invariants of a program, a model or traces. The path `-` is standard input.
 pub fn infer(inputs: &[PathBuf], options: &Options) -> Result<Report, Diagnostic> {
-    match InputKind::of_all(inputs, options.input)? {
+    in_a_pool(|| match InputKind::of_all(inputs, options.input)? {
         InputKind::Sting => model::infer(inputs, options),
         _ if options.linear.compare => Err(Diagnostic::new("--compare is for StInG models")),
         InputKind::Csv | InputKind::Jsonl | InputKind::Daikon => {
             Ok(samples::Digest::of_traces(inputs, options)?.report(options))
         }
         _ => programs::infer(&programs::read(inputs, options)?, options),
-    }
+    })
 }
 
 /// Proves the `checks` of a program, or finds a run that fails one.
@@ -64,6 +60,18 @@ pub fn verify(
     checks: &Checks,
     options: &Options,
 ) -> Result<Report, Diagnostic> {
-    let (program, problem) = programs::read_with(inputs, options, false)?;
-    programs::verify(&program, problem, checks, options)
+    in_a_pool(|| {
+        let (program, problem) = programs::read_with(inputs, options, false)?;
+        programs::verify(&program, problem, checks, options)
+    })
+}
+
+/// The inputs of each entry on which none of its `checks` can fail.
+pub fn pre(
+    inputs: &[PathBuf],
+    checks: &Checks,
+    passes: &PreOptions,
+    options: &Options,
+) -> Result<Report, Diagnostic> {
+    in_a_pool(|| programs::pre(inputs, checks, passes, options))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use invaria_base::{Diagnostic, Position};
+use invaria_base::{Diagnostic, Position, Scratch, Tethered};
 use serde::Deserialize;
 
 use super::lexer::Unit;
@@ -176,7 +176,7 @@ fn preprocess(
             .map_err(failed)?;
         command.arg("-").stdin(input);
     }
-    let mut child = command.spawn().map_err(failed)?;
+    let mut child = Tethered::spawn(&mut command).map_err(failed)?;
     let output = child.stdout.take().map_or(Ok(String::new()), read_all);
     let status = child.wait().map_err(failed)?;
     let text = output.map_err(failed)?;
@@ -206,9 +206,9 @@ fn first_error(errors: &str) -> Option<Diagnostic> {
 }
 
 /// Makes the installed headers describe a 32-bit machine. The folder must outlive the command.
-fn narrow(command: &mut Command) -> io::Result<tempfile::TempDir> {
+fn narrow(command: &mut Command) -> io::Result<Scratch> {
     // glibc's headers serve both widths, but for its list of the functions that are missing.
-    let stubs = tempfile::tempdir()?;
+    let stubs = Scratch::new()?;
     std::fs::create_dir(stubs.path().join("gnu"))?;
     for name in ["gnu/stubs-32.h", "gnu/stubs-ilp32.h"] {
         std::fs::write(stubs.path().join(name), "")?;

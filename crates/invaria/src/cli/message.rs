@@ -25,12 +25,15 @@ pub fn error(diagnostic: &Diagnostic) {
         }
         None => Group::with_title(Level::ERROR.primary_title(diagnostic.to_string())),
     };
-    // There is nowhere left to report a failure to write here.
-    let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
+    print(group);
 }
 
 pub fn warning(diagnostic: &Diagnostic) {
-    let group = Group::with_title(Level::WARNING.primary_title(diagnostic.to_string()));
+    print(Group::with_title(Level::WARNING.primary_title(diagnostic.to_string())));
+}
+
+fn print(group: Group) {
+    // There is nowhere left to report a failure to write here.
     let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
 }
 

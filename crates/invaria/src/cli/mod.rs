@@ -3,6 +3,7 @@
 mod daikon;
 mod dig;
 mod guard;
+mod help;
 mod infer;
 mod lsting;
 mod merge;
@@ -12,10 +13,12 @@ mod pre;
 mod record;
 mod serve;
 mod session;
+mod signals;
 mod verify;
 mod weak_spots;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -63,6 +66,8 @@ enum Command {
     Lsting(lsting::Lsting),
     /// Take DIG's flags, and print DIG's format
     Dig(dig::Dig),
+    /// Print a script with which a shell completes commands and options
+    Completions(help::Completions),
 }
 
 impl Command {
@@ -80,6 +85,7 @@ impl Command {
             Command::Daikon(command) => command.run(session),
             Command::Record(command) => command.run(session),
             Command::Lsting(command) => command.run(session),
+            Command::Completions(command) => command.run(session),
         }
     }
 }
@@ -107,9 +113,14 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    let matches = Cli::command().get_matches_from(arguments());
+    let matches = command().get_matches_from(spelled_out(std::env::args_os().collect()));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = Session::run(&cli.limits, &matches, |session| cli.command.run(session));
+    let outcome = Session::run(&cli.limits, &matches, |session| {
+        if matches!(cli.command, Command::Record(_) | Command::Serve(_)) {
+            session.allow_waiting();
+        }
+        cli.command.run(session)
+    });
     let exit = outcome.unwrap_or_else(|error| {
         message::error(&error);
         Exit::BadInput
@@ -117,17 +128,33 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-/// The arguments, with `infer` put in where they name no command.
-fn arguments() -> Vec<OsString> {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    let is_command = |word: &str| {
-        Command::has_subcommand(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word)
-    };
-    if arguments.get(1).is_some_and(|first| !first.to_str().is_some_and(is_command)) {
-        arguments.insert(1, "infer".into());
+fn command() -> clap::Command {
+    help::illustrated(Cli::command())
+}
+
+/// `arguments`, with `infer` put in where they name no command, and two dashes for DIG's flags.
+fn spelled_out(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    // The options that all commands share may come before the command.
+    let mut at = 1;
+    while let Some(word) = arguments.get(at).and_then(|word| word.to_str()) {
+        match word.split_once('=') {
+            Some(("--timeout" | "--jobs", _)) => at += 1,
+            None if word == "--timeout" || word == "--jobs" => at += 2,
+            _ => break,
+        }
     }
-    if arguments.get(1).is_some_and(|first| first == "dig") {
-        dig::double_dashes(&mut arguments[2..]);
+    let Some(first) = arguments.get(at) else { return arguments };
+    let is_command = |word: &str| {
+        // A plain word that is no file is a mistyped command, for which the parser has advice.
+        let is_plain = word.starts_with(char::is_alphabetic) && !word.contains(['.', '/']);
+        Command::has_subcommand(word)
+            || ["help", "-h", "--help", "-V", "--version"].contains(&word)
+            || is_plain && !Path::new(word).exists()
+    };
+    if first == "dig" {
+        dig::double_dashes(&mut arguments[at + 1..]);
+    } else if !first.to_str().is_some_and(is_command) {
+        arguments.insert(at, "infer".into());
     }
     arguments
 }

@@ -117,6 +117,8 @@ impl Output {
         render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Diagnostic> {
         session.end_progress();
+        // The reader may be a pager.
+        session.allow_waiting();
         let styled =
             self.output.is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         let render = |out: &mut dyn Write| {
@@ -140,9 +142,16 @@ impl Output {
     }
 }
 
-/// Refuses to write over an input, before any work is done.
+/// Refuses to write over an input, or where no file can be, before any work is done.
 pub fn spare_inputs(target: Option<&Path>, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
-    let Some(real) = target.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
+    let Some(target) = target else { return Ok(()) };
+    let folder = target.parent().filter(|folder| *folder != "");
+    if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+        return Err(Diagnostic::file(target, format!("there is no folder {}", folder.display())));
+    } else if target.is_dir() {
+        return Err(Diagnostic::file(target, "this is a folder"));
+    }
+    let Ok(real) = target.canonicalize() else { return Ok(()) };
     match inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| input == real)) {
         Some(input) => Err(Diagnostic::file(input, "this input would be overwritten")),
         None => Ok(()),

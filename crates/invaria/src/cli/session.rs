@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use clap::parser::ValueSource;
@@ -11,9 +14,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use invaria::{Deadline, Diagnostic, Options, Progress};
 
 use super::output::Format;
+use super::signals;
 
-/// Room for recursion over the deepest input that the readers accept.
-const STACK_BYTES: usize = 256 << 20;
 /// Work shorter than this shows no progress.
 const QUIET_TIME: Duration = Duration::from_millis(500);
 /// The arguments that a report does not list as options, because they do not change the result.
@@ -32,6 +34,7 @@ const INCIDENTAL: &[&str] = &[
 ];
 
 #[derive(Args)]
+#[command(next_help_heading = "Effort")]
 pub struct Limits {
     /// Stop after this long, and print what is established so far
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
@@ -55,30 +58,18 @@ pub struct Session {
     /// Whether the result has plots in it.
     plots: bool,
     spinner: ProgressBar,
+    may_wait: AtomicBool,
 }
 
 impl Session {
-    /// Runs `command` on the pool of threads. A first interrupt asks it to wind up; a second ends it.
+    /// Runs `command` on the pool of threads.
     pub fn run<T: Send>(
         limits: &Limits,
         matches: &ArgMatches,
         command: impl FnOnce(&Session) -> Result<T, Diagnostic> + Send,
     ) -> Result<T, Diagnostic> {
         let deadline = limits.timeout.map(Deadline::after).unwrap_or_default();
-        let (switch, mut interrupted) = (deadline.clone(), false);
-        let handler = ctrlc::set_handler(move || {
-            if std::mem::replace(&mut interrupted, true) {
-                std::process::exit(super::Exit::Incomplete as i32);
-            }
-            switch.interrupt();
-        });
-        handler.map_err(|error| Diagnostic::new(error.to_string()))?;
-
-        let threads = limits.jobs.map_or(0, NonZeroUsize::get);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-        let pool = pool.map_err(|error| Diagnostic::new(error.to_string()))?;
-
+        signals::install(&deadline)?;
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
         let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
@@ -86,8 +77,12 @@ impl Session {
         let (given, inputs) = (given(matches), inputs.cloned().collect());
         let plots = matches.try_contains_id("plot").unwrap_or(false)
             || matches!(matches.try_get_one("format"), Ok(Some(Format::Html)));
-        let session = Session { deadline, given, inputs, plots, spinner };
-        let outcome = pool.install(|| command(&session));
+        let session = &Session { deadline, given, inputs, plots, spinner, may_wait: false.into() };
+        let outcome = thread::scope(|scope| {
+            let (_is_running, running) = mpsc::channel();
+            scope.spawn(move || signals::watch(&running, &session.deadline, &session.may_wait));
+            invaria::with_threads(limits.jobs, || command(session))
+        });
         session.end_progress();
         outcome
     }
@@ -101,6 +96,11 @@ impl Session {
             }
         });
         Options { deadline: self.deadline.clone(), progress, plots: self.plots, ..options }
+    }
+
+    /// From now on the command may wait for others, even past the deadline.
+    pub fn allow_waiting(&self) {
+        self.may_wait.store(true, Ordering::Relaxed);
     }
 
     pub fn end_progress(&self) {

@@ -9,7 +9,10 @@ mod dig;
 mod exports;
 mod guard;
 mod html;
+mod manual;
 mod mining;
+#[cfg(target_os = "linux")]
+mod mishaps;
 mod models;
 mod pre;
 mod programs;

@@ -1,5 +1,5 @@
 // The report's data, and the cards that show its points and checks.
-/* exported pointCard, checkList, preconditionCard, matching */
+/* exported svgNode, pointCard, checkList, preconditionCard, matching */
 
 /** @typedef {{file?: string, line?: number}} Placed */
 /** @typedef {Placed & {message: string}} Note */
@@ -23,7 +23,7 @@
  * @typedef {{words: string[], status: string}} Filter
  */
 
-/** @type {{report: Result, sources: string[][], extra: Point[], figures: Figure[], weak: [string, string[]][], diff?: {changes: Change[]}}} */
+/** @type {{title: string, report: Result, sources: string[][], extra: Point[], figures: Figure[], weak: [string, string[]][], diff?: {changes: Change[]}}} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const { report } = data;
 const points = [...report.points, ...data.extra];
@@ -41,6 +41,14 @@ const MARKS = {
 };
 
 /** @typedef {Node | string | false | 0 | undefined} Child */
+
+/** @type {(shape: Shape) => SVGElement} */
+function svgNode({ tag, attributes, children }) {
+  const node = document.createElementNS(SVG, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, `${value}`);
+  node.append(...children.map((child) => (typeof child === "string" ? child : svgNode(child))));
+  return node;
+}
 
 /** An element such as "li.fact". Strings become text. @type {(kind: string, ...children: Child[]) => HTMLElement} */
 function make(kind, ...children) {

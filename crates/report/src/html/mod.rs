@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
 use crate::diff::Diff;
@@ -29,6 +28,7 @@ pub type Sources = BTreeMap<String, String>;
 
 #[derive(Serialize)]
 struct Data<'a> {
+    title: &'a str,
     report: &'a Report,
     sources: Vec<(&'a String, &'a String)>,
     /// The preconditions, as points that follow the report's.
@@ -67,30 +67,30 @@ fn page(
         Err(_) if diff.is_some() => "Changes",
         Err(_) => "Invariants",
     };
-    let data = Data { report, sources: sources.iter().collect(), extra, figures, weak, diff };
+    let data =
+        Data { title, report, sources: sources.iter().collect(), extra, figures, weak, diff };
     let (style, script) = ([THEME, STYLE, plot::STYLE].concat(), [plot::SCRIPT, SCRIPT].concat());
-    out.write_all(assemble(title, include_str!("report.html"), &style, &script, &data)?.as_bytes())
+    out.write_all(
+        assemble("Report", include_str!("report.html"), &style, &script, &data)?.as_bytes(),
+    )
 }
 
-/// A whole page. `body`, `style` and `script` are trusted; `title` and `data` are not.
+/// A whole page. Only `data` may hold text from the user.
 pub fn assemble(
-    title: &str,
-    body: &str,
+    title: &'static str,
+    body: &'static str,
     style: &str,
     script: &str,
     data: &impl Serialize,
 ) -> io::Result<String> {
     // Only `<` can end a script element, and JSON has it only in strings.
     let data = serde_json::to_string(data)?.replace('<', "\\u003c");
-    let [body, style, script, data] =
-        [body.into(), style.into(), script.into(), data].map(Value::from_safe_string);
-    Ok(render(include_str!("page.html"), context! { title, body, style, script, data }))
-}
-
-/// Fills in one of this crate's templates, and escapes the values.
-pub(crate) fn render(template: &str, values: Value) -> String {
-    let text = Environment::new().render_named_str("page.html", template, values);
-    // XML has no way to write these.
-    let is_illegal = |c: char| c < ' ' && !"\n\r\t".contains(c);
-    text.expect("the template is valid").replace(is_illegal, "\u{fffd}")
+    Ok(format!(
+        include_str!("page.html"),
+        title = title,
+        body = body,
+        style = style,
+        script = script,
+        data = data
+    ))
 }

@@ -10,11 +10,11 @@ function modelView(transitions) {
   const row = (/** @type {Transition} */ { name, from, to, line }) =>
     make("p", make("code", name), make("span", `${from} → ${to}`), make("small", `line ${line}`));
   const title = `${counted(locations.length, "location")} and ${counted(transitions.length, "transition")}`;
-  const diagram = locations.length <= MAX_LOCATIONS && drawModel(locations, transitions);
+  const diagram = locations.length <= MAX_LOCATIONS && svgNode(drawModel(locations, transitions));
   return make("section.panel", make("header", make("h2", title)), make("div.model", diagram, paged(make("div"), transitions, row)));
 }
 
-/** @type {(locations: string[], transitions: Transition[]) => SVGElement} */
+/** @type {(locations: string[], transitions: Transition[]) => Shape} */
 function drawModel(locations, transitions) {
   const height = locations.length > 2 ? 380 : 170;
   const centre = (/** @type {string} */ name) => {

@@ -49,7 +49,9 @@ function choosePoint(point, origin) {
 function redraw(changed) {
   const other = axisMenus[1 - changed];
   if (other.selectedIndex === axisMenus[changed].selectedIndex) other.selectedIndex = Number(!other.selectedIndex);
-  byId("plot").replaceChildren(drawPlot(figureOf(chosen), axisMenus.map((menu) => menu.selectedIndex)));
+  const { parts, height, title, bounds } = drawPlot(figureOf(chosen), axisMenus.map((menu) => menu.selectedIndex));
+  const attributes = { class: "plot", viewBox: `0 -12 ${WIDTH} ${height}`, role: "img", "aria-label": [title, ...bounds].join(". ") };
+  byId("plot").replaceChildren(svgNode(shape("svg", attributes, HATCH, ...parts)));
 }
 
 function showFacts() {
@@ -76,7 +78,8 @@ function showFacts() {
 function showHeading() {
   const words = data.diff?.changes.map(({ change }) => change) ?? report.points.flatMap((own) => own.invariants.map(standing));
   const tally = [...grouped(words, (word) => word)];
-  byId("title").textContent = document.body.dataset.title ?? "";
+  document.title = `${data.title} · invaria`;
+  byId("title").textContent = data.title;
   if (report.verdict) byId("title").append(badge(report.verdict));
   byId("tally").append(...tally.map(([word, own]) => badge(word, `${own.length.toLocaleString("en")} ${word}`)));
   evidence.append(...tally.map(([word]) => new Option(word)));

@@ -1,11 +1,14 @@
-// Constraints over the two axes. This is the twin of edge.rs.
+// Constraints over the two axes: their labels, and the parts of a rectangle that satisfy them.
 /* exported Edge, pieces */
 
 /** @typedef {number[]} Place */
 /** @typedef {number[][]} Box The least and the greatest value on each axis. */
-/** @typedef {[Place, Edge | undefined][]} Polygon */
+/** @typedef {[Place, Edge | undefined][]} Polygon The corners in anticlockwise order, each with the edge that starts there, unless the window cut it. */
 
-const [GRID, TOLERANCE] = [56, 1e-13];
+/** The cells along each axis in which a curve is taken to be straight. */
+const GRID = 56;
+/** The share of a polynomial's size that may be rounding error. */
+const TOLERANCE = 1e-13;
 
 const rounded = (/** @type {number} */ value) => `${Number(value.toPrecision(12))}`;
 
@@ -18,6 +21,7 @@ class Edge {
     });
     this.terms.sort((a, b) => b.degree - a.degree || a.j - b.j);
     this.isEquation = sign === ZERO;
+    // The sign of an equation decides which side its label goes on.
     if (this.isEquation && this.terms[0].c < 0) this.terms.forEach((term) => (term.c = -term.c));
     this.isStraight = this.terms[0].degree <= 1;
     this.label = this.spell(sign, names);
@@ -28,13 +32,13 @@ class Edge {
     return this.terms.reduce((sum, { i, j, c }) => sum + c * x ** i * y ** j, 0);
   }
 
-  /** @param {Box} box */
+  /** How far from 0 the value may be on the edge itself. @param {Box} box */
   error(box) {
     const [x, y] = box.map((ends) => Math.max(...ends.map(Math.abs)));
     return TOLERANCE * this.terms.reduce((sum, { i, j, c }) => sum + Math.abs(c) * x ** i * y ** j, 0);
   }
 
-  /** @param {number} axis */
+  /** The values at which this meets an axis, among those up to a few hundred million. @param {number} axis */
   intercepts(axis) {
     const sizes = Array.from({ length: 36 }, (_, n) => 2 ** (n - 8));
     const places = [...sizes.map((size) => -size).reverse(), ...sizes].map((value) => (axis ? [0, value] : [value, 0]));
@@ -54,7 +58,7 @@ class Edge {
     return inside;
   }
 
-  /** @param {Polygon} polygon @param {number} error */
+  /** The part of `polygon` that satisfies this (Sutherland and Hodgman). @param {Polygon} polygon @param {number} error */
   cut(polygon, error) {
     if (polygon.every(([place]) => Math.abs(this.at(place)) <= error)) return polygon;
     /** @type {Polygon} */
@@ -69,7 +73,7 @@ class Edge {
     return kept;
   }
 
-  /** @param {number} sign @param {string[]} names */
+  /** The constraint with no negative coefficient, and its simplest term on the left. @param {number} sign @param {string[]} names */
   spell(sign, names) {
     const terms = this.terms.filter(({ degree }) => degree);
     const lead = terms[terms.length - 1].c;
@@ -87,7 +91,7 @@ class Edge {
   }
 }
 
-/** @type {(edges: Edge[], box: Box) => Polygon[]} */
+/** The parts of `box` that satisfy all `edges`, of which the equations come first. @type {(edges: Edge[], box: Box) => Polygon[]} */
 function pieces(edges, box) {
   const cells = edges.every((edge) => edge.isStraight) ? 1 : GRID;
   const errors = edges.map((edge) => edge.error(box));

@@ -8,17 +8,17 @@ use serde::{Serialize, Serializer};
 use crate::known::{known, parse};
 use crate::{Point, Report, Type};
 
-/// The most cases that a fact, or all the facts together, are split into.
-pub const MAX_CASES: usize = 16;
+/// The most cases that a fact is split into.
+const MAX_CASES: usize = 16;
 /// How many `abs`, `min`, `max` and `?:` of one comparison are split into cases.
 const MAX_CHOICES: u32 = 3;
 
 /// A fact, as cases of which at least one holds.
-pub type Clause = Vec<Vec<Row>>;
+type Clause = Vec<Vec<Row>>;
 
 /// A constraint with whole coefficients. The page gets them as digits, to keep them exact.
 #[derive(Clone)]
-pub struct Row(pub Constraint);
+struct Row(Constraint);
 
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -32,7 +32,7 @@ impl Serialize for Row {
 #[derive(Serialize)]
 pub struct Axis<'a> {
     pub name: &'a str,
-    pub samples: &'a [Option<f64>],
+    samples: &'a [Option<f64>],
 }
 
 #[derive(Serialize)]
@@ -40,9 +40,9 @@ pub struct Figure<'a> {
     /// The first variables of the polynomials. The others stand for terms that are no polynomials.
     pub axes: Vec<Axis<'a>>,
     /// For each variable, whether it is an integer.
-    pub integers: Vec<bool>,
-    pub invariant: Vec<Clause>,
-    pub sufficient: Option<Vec<Clause>>,
+    integers: Vec<bool>,
+    invariant: Vec<Clause>,
+    sufficient: Option<Vec<Clause>>,
 }
 
 /// A point for each precondition of `report`, so that it can be drawn like the others.
@@ -146,7 +146,7 @@ fn branches(term: &Term) -> Option<[Term; 3]> {
 }
 
 /// The cases in which both clauses hold, unless they are too many.
-pub fn both(first: &Clause, second: &Clause) -> Option<Clause> {
+fn both(first: &Clause, second: &Clause) -> Option<Clause> {
     let pairs = first.iter().cartesian_product(second);
     (first.len() * second.len() <= MAX_CASES)
         .then(|| pairs.map(|(a, b)| [&a[..], b].concat()).collect())

@@ -1,24 +1,29 @@
 //! Two variables at a point, as SVG: the samples, the invariant and the sufficient condition.
 //!
-//! A page must draw any pair without invaria, so each step after [`Figure`] has a twin in
-//! JavaScript beside it. The browser tests hold the two to the same picture.
+//! A page must draw any pair of variables without invaria, and the pairs are too many to draw
+//! beforehand. So all that comes after [`Figure`] is JavaScript: a page runs it in the browser,
+//! and [`svg`] runs the same text in QuickJS.
 
-mod edge;
 mod figure;
-mod project;
-mod scene;
 
 pub(crate) use figure::{Figure, precondition_points};
 use invaria_base::Diagnostic;
 use itertools::Itertools;
-use minijinja::{Value, context};
-use scene::Scene;
+use rquickjs::{CatchResultExt, Context, Function, Runtime};
+use serde::Serialize;
 
 use crate::Report;
 
 pub(crate) const STYLE: &str = include_str!("plot.css");
 pub(crate) const SCRIPT: &str =
     concat!(include_str!("project.js"), include_str!("edge.js"), include_str!("scene.js"));
+
+#[derive(Serialize)]
+struct Panel<'a> {
+    title: &'a str,
+    figure: &'a Figure<'a>,
+    axes: [usize; 2],
+}
 
 /// A plot of the variables `names` for each point that has both, or only for the point `only`.
 pub fn svg(report: &Report, names: [&str; 2], only: Option<&str>) -> Result<String, Diagnostic> {
@@ -32,18 +37,26 @@ pub fn svg(report: &Report, names: [&str; 2], only: Option<&str>) -> Result<Stri
     }
     let panels = figures.iter().filter_map(|(title, figure)| {
         let [x, y] = names.map(|name| figure.axes.iter().position(|axis| axis.name == name));
-        Some((title, Scene::new(figure, [x?, y?])))
+        Some(Panel { title, figure, axes: [x?, y?] })
     });
     let panels = panels.collect_vec();
-    let Some(lines) = panels.iter().map(|(_, scene)| scene.legend.len()).max() else {
+    if panels.is_empty() {
         let known = figures.iter().flat_map(|(_, figure)| &figure.axes).map(|axis| axis.name);
         let ([x, y], known) = (names, known.unique().take(20).join(", "));
         let message = format!("no point has both `{x}` and `{y}`; the numbers are: {known}");
         return Err(Diagnostic::new(message));
-    };
-    let columns = panels.len().min(2);
-    let (rows, height) = (panels.len().div_ceil(columns), 480 + 20 * lines);
-    let style = Value::from_safe_string(STYLE.into());
-    let values = context! { panels, columns, rows, height, style };
-    Ok(crate::html::render(include_str!("plot.svg"), values))
+    }
+    draw(&panels).map_err(|error| Diagnostic::new(format!("the plot cannot be drawn: {error}")))
+}
+
+fn draw(panels: &[Panel]) -> Result<String, Box<dyn std::error::Error>> {
+    let panels = serde_json::to_string(panels)?;
+    Context::full(&Runtime::new()?)?.with(|context| {
+        let sheet = || {
+            context.eval::<(), _>([SCRIPT, include_str!("sheet.js")].concat())?;
+            let draw: Function = context.globals().get("drawSheet")?;
+            draw.call((context.json_parse(panels)?, STYLE))
+        };
+        Ok(sheet().catch(&context).map_err(|error| error.to_string())?)
+    })
 }

@@ -1,4 +1,5 @@
-// The shadow of polynomial constraints on two variables. This is the twin of project.rs.
+// The shadow of polynomial constraints on two variables: substitution, and then Fourier-Motzkin
+// elimination of each monomial. Where a limit is reached, rows are dropped and the shadow grows.
 /* exported project, showsAll, factors, ZERO */
 
 /** @typedef {[sign: number, terms: [number[], string][]]} Packed */
@@ -8,7 +9,12 @@
 /** @typedef {{axes: number[], integers: boolean[]}} Plane */
 
 const [ZERO, NON_NEGATIVE, POSITIVE] = [0, 1, 2];
-const [MAX_CASES, MAX_PAIRS, MAX_REPLACED] = [16, 20000, 64];
+/** The most cases that all the facts together are split into. */
+const MAX_CASES = 16;
+/** The most pairs of rows that are combined for one region. */
+const MAX_PAIRS = 20000;
+/** The most terms that one substitution replaces in one row. */
+const MAX_REPLACED = 64;
 
 const factors = (/** @type {string} */ monomial) => (monomial ? monomial.split(",").map(Number) : []);
 const magnitude = (/** @type {bigint} */ n) => (n < 0n ? -n : n);
@@ -38,12 +44,12 @@ function countVariables({ axes }, clause) {
   return [own, all.size - own];
 }
 
-/** @type {(plane: Plane, clauses: Clause[]) => boolean} */
+/** Whether the shadow of `clauses` says all that they do. @type {(plane: Plane, clauses: Clause[]) => boolean} */
 const showsAll = (plane, clauses) =>
   clauses.every((clause) => countVariables(plane, clause)[1] === 0) &&
   clauses.reduce((n, clause) => n * clause.length, 1) <= MAX_CASES;
 
-/** @type {(plane: Plane, clauses: Clause[]) => Row[][]} */
+/** Cases over the two variables that cover every state in which `clauses` hold. @type {(plane: Plane, clauses: Clause[]) => Row[][]} */
 function project(plane, clauses) {
   const plain = clauses.flatMap((clause) => (clause.length === 1 ? clause[0] : []));
   const choices = clauses
@@ -66,7 +72,7 @@ function project(plane, clauses) {
   });
 }
 
-/** @type {(plane: Plane, rows: Row[]) => Row[]} */
+/** Uses up the equations that can be solved for another variable. @type {(plane: Plane, rows: Row[]) => Row[]} */
 function substitute({ axes }, rows) {
   for (;;) {
     const solvable = rows.flatMap((row) => {
@@ -93,7 +99,8 @@ function substitute({ axes }, rows) {
   }
 }
 
-/** @type {(plane: Plane, rows: Row[], pairs: number) => Row[] | undefined} */
+/** The rows over the axes alone, unless they are found to contradict each other.
+ * @type {(plane: Plane, rows: Row[], pairs: number) => Row[] | undefined} */
 function eliminate(plane, rows, pairs) {
   /** @type {Map<string, Row>} */
   const tightest = new Map();
@@ -131,7 +138,8 @@ function eliminate(plane, rows, pairs) {
   return whole.sort((a, b) => a.sign - b.sign);
 }
 
-/** Fails if the row is false. @type {(plane: Plane, row: Row, tightest: Map<string, Row>) => boolean} */
+/** Keeps the row if it is the tightest of its shape. Fails if it is false.
+ * @type {(plane: Plane, row: Row, tightest: Map<string, Row>) => boolean} */
 function addRow({ integers }, { sign, poly }, tightest) {
   const terms = variableTerms(poly);
   let constant = poly.get("") ?? 0n;
@@ -149,7 +157,8 @@ function addRow({ integers }, { sign, poly }, tightest) {
   return true;
 }
 
-/** @type {(plane: Plane, rows: Iterable<Row>) => string | undefined} */
+/** The monomial with another variable in it whose elimination makes the fewest rows.
+ * @type {(plane: Plane, rows: Iterable<Row>) => string | undefined} */
 function cheapest({ axes }, rows) {
   /** @type {Map<string, number[]>} */
   const counts = new Map();

@@ -1,19 +1,27 @@
-// A plot as SVG. This is the twin of scene.rs and plot.svg.
-/* exported drawPlot */
+// A plot in pixels: the window, the ticks, the regions, their labels and the samples.
+/* exported drawPlot, SVG, WIDTH, HATCH */
 
 /** @typedef {{name: string, samples: (number | null)[]}} Axis */
 /** @typedef {{axes: Axis[], integers: boolean[], invariant: Clause[], sufficient: Clause[] | null}} Figure */
+/** @typedef {{tag: string, attributes: Record<string, string | number>, children: (Shape | string)[]}} Shape An SVG element. */
 
+const SVG = "http://www.w3.org/2000/svg";
+const WIDTH = 520;
+/** The pixels of the window's least and greatest value on each axis. */
 const FRAME = [[72, 508], [372, 12]];
-const [LETTER, FAR] = [7.3, 1e9];
+/** The width of a character in a label. */
+const LETTER = 7.3;
+/** A bound beyond a tenth of this is taken for the limit of a type, and the window ignores it. */
+const FAR = 1e9;
 
-/** @type {(tag: string, attributes: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement} */
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, `${value}`);
-  node.append(...children);
-  return node;
-}
+/** @type {(tag: string, attributes: Shape["attributes"], ...children: Shape["children"]) => Shape} */
+const shape = (tag, attributes, ...children) => ({ tag, attributes, children });
+
+const HATCH = shape(
+  "pattern",
+  { id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
+  shape("path", { d: "M3 0v7" }),
+);
 
 const pathOf = (/** @type {Place[]} */ corners) => `M${corners.map((own) => own.join(" ")).join("L")}`;
 
@@ -24,7 +32,8 @@ const pixel = (box, place) =>
     return Math.round((start + ((end - start) * (place[axis] - low)) / (high - low)) * 10) / 10;
   });
 
-/** @type {(figure: Figure, axes: number[]) => SVGElement} */
+/** The parts of the plot, and the same in words.
+ * @type {(figure: Figure, axes: number[]) => {parts: Shape[], height: number, title: string, bounds: string[]}} */
 function drawPlot(figure, axes) {
   const names = axes.map((axis) => figure.axes[axis].name);
   const plane = { axes, integers: figure.integers };
@@ -53,18 +62,10 @@ function drawPlot(figure, axes) {
   if (samples.length) legend.push(["samples", `Samples: ${seen.length}${more ? `, and ${more} outside` : ""}`]);
   legend.push(...keys.map((label, n) => ["", `(${n + 1}) ${label}`]));
   const dots = new Set(seen.map((place) => `${pathOf([pixel(box, place)])}h0`));
-  const viewBox = `0 -12 520 ${442 + 20 * legend.length}`;
   const bounds = regions.map(({ title, cases }) => {
     return `${title}: ${cases.map((edges) => edges.map(({ label }) => label).join(" and ")).join(", or ")}`;
   });
-  return shape(
-    "svg",
-    { class: "plot", viewBox, role: "img", "aria-label": [`${names[1]} against ${names[0]}`, ...bounds].join(". ") },
-    shape(
-      "pattern",
-      { id: "hatch", width: 7, height: 7, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
-      shape("path", { d: "M3 0v7" }),
-    ),
+  const parts = [
     ...axes.flatMap((own, axis) => drawTicks(box, axis, figure.integers[own])),
     shape("path", { class: "frame", d: "M72 12V372H508" }),
     shape("text", { class: "name", x: 290, y: 406 }, names[0]),
@@ -78,10 +79,12 @@ function drawPlot(figure, axes) {
       const transform = `translate(72 ${432 + 20 * n})`;
       return shape("g", { class: `legend ${kind}`, transform }, ...mark, shape("text", { x: 30 }, text));
     }),
-  );
+  ];
+  return { parts, height: 442 + 20 * legend.length, title: `${names[1]} against ${names[0]}`, bounds };
 }
 
-/** @param {string} kind @param {Edge[][]} cases @param {Box} box @param {string[]} keys @param {Set<string>} labelled */
+/** A label that is too long for its edge goes to `keys`, and the edge gets its number. An edge that another layer has `labelled` gets none.
+ * @param {string} kind @param {Edge[][]} cases @param {Box} box @param {string[]} keys @param {Set<string>} labelled */
 function drawLayer(kind, cases, box, keys, labelled) {
   /** @type {Map<string, Place[][]>} */
   const strokes = new Map();
@@ -90,6 +93,7 @@ function drawLayer(kind, cases, box, keys, labelled) {
   for (const edges of cases) {
     const others = cases.filter((other) => other !== edges);
     const polygons = pieces(edges, box);
+    // A curve that grazes a cell leaves a tiny piece too, but that is no single state.
     const hasSpots = polygons.length === 1 || edges.filter((own) => own.isEquation).length > 1;
     for (const polygon of polygons) {
       const corners = polygon.map(([place]) => pixel(box, place));
@@ -108,6 +112,7 @@ function drawLayer(kind, cases, box, keys, labelled) {
     labelled.add(label);
     const length = own.reduce((sum, [a, b]) => sum + Math.hypot(b[0] - a[0], b[1] - a[1]), 0);
     const text = Math.min(length, 300) < LETTER * [...label].length ? `(${keys.push(label)})` : label;
+    // Edges of the two regions often run close, so their labels take different sides.
     const transform = alongside(own[own.length >> 1], kind === "invariant" ? 11 : -11);
     return shape("text", { class: `label ${kind}`, transform }, text);
   });
@@ -116,7 +121,8 @@ function drawLayer(kind, cases, box, keys, labelled) {
   return { group: shape("g", { class: kind }, ...paths, ...spots), labels };
 }
 
-/** @type {(stroke: Place[], others: Edge[][], box: Box) => Place[][]} */
+/** The parts of a stroke, in pixels, that have none of `others` just outside them.
+ * @type {(stroke: Place[], others: Edge[][], box: Box) => Place[][]} */
 function exposed([a, b], others, box) {
   const along = (/** @type {number} */ n) => [0, 1].map((axis) => a[axis] + (b[axis] - a[axis]) * n);
   const [width, height] = box.map(([low, high]) => high - low);
@@ -136,16 +142,19 @@ function exposed([a, b], others, box) {
   return runs.map((ends) => ends.map((n) => pixel(box, along(n / parts)))).filter(([start, end]) => `${start}` !== `${end}`);
 }
 
-/** @type {(stroke: Place[], offset: number) => string} */
+/** The transform that lays upright text along a stroke, `offset` pixels outside it.
+ * @type {(stroke: Place[], offset: number) => string} */
 function alongside([a, b], offset) {
   const angle = Math.atan2(b[1] - a[1], b[0] - a[0]);
+  // Lines that run right across the window tend to cross in its middle.
   const share = Math.hypot(b[0] - a[0], b[1] - a[1]) > 430 ? 0.7 : 0.5;
   const x = a[0] + (b[0] - a[0]) * share - offset * Math.sin(angle);
   const y = a[1] + (b[1] - a[1]) * share + offset * Math.cos(angle);
   return `translate(${x.toFixed(1)} ${y.toFixed(1)}) rotate(${((Math.round((angle * 180) / Math.PI) + 270) % 180) - 90})`;
 }
 
-/** @type {(cases: Edge[][], samples: Place[]) => Box} */
+/** A window on the samples and on the corners of `cases`, less those that lie far from the rest.
+ * @type {(cases: Edge[][], samples: Place[]) => Box} */
 function boxAround(cases, samples) {
   const far = Math.max(FAR, ...samples.flat().map((value) => Math.abs(value) * 100));
   const plane = [[-far, far], [-far, far]];
@@ -156,6 +165,7 @@ function boxAround(cases, samples) {
     const [a, b] = [seen[fifth], seen[seen.length - 1 - fifth]];
     const [least, most] = a < b ? [a - 12 * (b - a), b + 12 * (b - a)] : [-far / 10, far / 10];
     const values = [...seen, ...corners.map(([place]) => place[axis])].filter((own) => least <= own && own <= most);
+    // Where that gives no scale, the places at which edges meet this axis do.
     if (!samples.length && new Set(values).size <= 1) {
       const edges = cases.flat().filter((edge) => !values.length || !edge.isStraight);
       values.push(...edges.flatMap((edge) => edge.intercepts(axis)), ...(values.length ? [] : [0]));
@@ -168,7 +178,7 @@ function boxAround(cases, samples) {
   });
 }
 
-/** @type {(box: Box, axis: number, areWhole: boolean) => SVGElement[]} */
+/** About five round values along an axis. @type {(box: Box, axis: number, areWhole: boolean) => Shape[]} */
 function drawTicks(box, axis, areWhole) {
   const [low, high] = box[axis];
   const least = Math.max((high - low) / 7, Number(areWhole));

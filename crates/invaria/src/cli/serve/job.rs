@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use invaria::Deadline;
+use invaria_base::{Scratch, Tethered};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -39,14 +41,15 @@ pub struct Job {
 
 pub struct Runner<'a> {
     seconds: u64,
+    megabytes: u64,
     /// When the server ends.
     deadline: &'a Deadline,
     started: AtomicU64,
 }
 
 impl Runner<'_> {
-    pub fn new(seconds: u64, deadline: &Deadline) -> Runner<'_> {
-        Runner { seconds, deadline, started: AtomicU64::new(0) }
+    pub fn new(seconds: u64, megabytes: u64, deadline: &Deadline) -> Runner<'_> {
+        Runner { seconds, megabytes, deadline, started: AtomicU64::new(0) }
     }
 
     /// The `page` of the report, or an `error` and perhaps its `line`.
@@ -68,7 +71,7 @@ impl Runner<'_> {
         } else if let Some(option) = job.options.keys().find(|own| !OPTIONS.contains(&&***own)) {
             return Err(unknown(option));
         }
-        let folder = tempfile::tempdir()?;
+        let folder = Scratch::new()?;
         let path = |name| folder.path().join(name);
         fs::write(path(name), &job.text)?;
         let mut command = Command::new(std::env::current_exe()?);
@@ -78,19 +81,24 @@ impl Runner<'_> {
             .args((job.command == "pre").then_some("--listing"))
             .arg(format!("--timeout={}", self.seconds))
             .args(job.options.iter().map(|(option, value)| format!("--{option}={value}")))
-            .current_dir(&folder)
+            .current_dir(folder.path())
             .env("NO_COLOR", "1")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(path("errors"))?);
-        confine(&mut command, self.seconds + GRACE_SECONDS)?;
+        confine(&mut command, self.seconds + GRACE_SECONDS, self.megabytes);
         let code = self.supervise(command)?;
         if let Ok(page) = fs::read_to_string(path("page.html")) {
             return Ok(json!({ "page": page }));
         }
         let errors = fs::read_to_string(path("errors"))?;
-        if code != Some(super::Exit::BadInput as i32) {
-            let message = format!("the analysis was ended at a limit of memory or time\n{errors}");
+        if errors.contains("memory allocation of") {
+            let limit = self.megabytes;
+            return Err(io::Error::other(format!(
+                "the analysis was ended at its limit of {limit} MB"
+            )));
+        } else if code != Some(super::Exit::BadInput as i32) {
+            let message = format!("the analysis was ended at one of its limits\n{errors}");
             return Err(io::Error::other(message.trim()));
         }
         let line = errors
@@ -104,7 +112,7 @@ impl Runner<'_> {
     fn supervise(&self, mut command: Command) -> io::Result<Option<i32>> {
         let number = self.started.fetch_add(1, Ordering::Relaxed);
         let end = Instant::now() + Duration::from_secs(self.seconds + GRACE_SECONDS);
-        let mut child = command.spawn()?;
+        let mut child = Tethered::spawn(&mut command)?;
         let reason = loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status.code());
@@ -117,20 +125,14 @@ impl Runner<'_> {
             }
             std::thread::sleep(super::POLL);
         };
-        child.kill()?;
-        child.wait()?;
         Err(io::Error::other(reason))
     }
 }
 
-/// Limits what `command` may use, even if the server is no longer there to end it.
-#[cfg(unix)]
-fn confine(command: &mut Command, seconds: u64) -> io::Result<()> {
-    use std::os::unix::process::CommandExt;
-
-    // The stacks of the analysis take half a gigabyte of addresses, though little memory.
+/// Limits what `command` may use.
+fn confine(command: &mut Command, seconds: u64, megabytes: u64) {
     let limits = [
-        (libc::RLIMIT_AS, 2 << 30),
+        (libc::RLIMIT_DATA, (megabytes << 20) as libc::rlim_t),
         (libc::RLIMIT_CPU, seconds as libc::rlim_t),
         (libc::RLIMIT_FSIZE, 64 << 20),
         (libc::RLIMIT_CORE, 0),
@@ -147,10 +149,4 @@ fn confine(command: &mut Command, seconds: u64) -> io::Result<()> {
     };
     // SAFETY: between fork and exec, `apply` makes only system calls and allocates nothing.
     unsafe { command.pre_exec(apply) };
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn confine(_: &mut Command, _: u64) -> io::Result<()> {
-    Err(io::Error::other("the playground cannot limit memory on this system"))
 }

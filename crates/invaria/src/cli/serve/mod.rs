@@ -1,5 +1,6 @@
 //! `invaria serve`: the playground.
 
+mod access;
 mod http;
 mod job;
 
@@ -13,7 +14,9 @@ use clap::Args;
 use invaria::Diagnostic;
 use invaria::report::html;
 
+use super::output::Output;
 use super::{Exit, Session};
+use access::Access;
 use http::{Refusal, Request};
 use job::Runner;
 
@@ -43,6 +46,10 @@ pub struct Serve {
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     time_limit: u64,
+    /// How much memory one analysis may take, of which its stack reserves 256
+    #[arg(long, value_name = "MEGABYTES", default_value_t = 2048)]
+    #[arg(value_parser = clap::value_parser!(u64).range(300..=1 << 20))]
+    memory_limit: u64,
 }
 
 impl Serve {
@@ -55,15 +62,21 @@ impl Serve {
         let style = [html::THEME, include_str!("playground.css")].concat();
         let (body, script) = (include_str!("playground.html"), include_str!("playground.js"));
         let page = &html::assemble("Playground", body, &style, script, &GALLERY)?;
-        let runner = &Runner::new(self.time_limit, &session.deadline);
+        let runner = &Runner::new(self.time_limit, self.memory_limit, &session.deadline);
+        let access = &Access::new()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port))?;
         listener.set_nonblocking(true)?;
-        let address = format!("http://{}/", listener.local_addr()?);
-        println!("The playground is at {address} (Ctrl-C ends it)");
+        let bare = format!("http://{}/", listener.local_addr()?);
+        let address = format!("{bare}{}/", access.token);
+        let greeting = format!("The playground is at {address} (Ctrl-C ends it)\n");
+        let greeted = Output::default().write(session, |out| out.write_all(greeting.as_bytes()));
+        greeted.map_err(io::Error::other)?;
         if !self.no_open && io::stdout().is_terminal() {
             let mut open =
                 Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
-            open.arg(address).stdout(Stdio::null()).stderr(Stdio::null());
+            // Other users can read the arguments of a process.
+            open.arg(if access::KNOWS_OWNERS { bare } else { address });
+            open.stdout(Stdio::null()).stderr(Stdio::null());
             // Without a browser, the printed address has to do.
             thread::spawn(move || open.status());
         }
@@ -71,7 +84,9 @@ impl Serve {
             while session.deadline.check().is_ok() {
                 match listener.accept() {
                     // A connection that fails concerns only its client.
-                    Ok((stream, _)) => drop(scope.spawn(move || answer(stream, page, runner))),
+                    Ok((stream, _)) => {
+                        drop(scope.spawn(move || answer(stream, access, page, runner)))
+                    }
                     Err(_) => thread::sleep(POLL),
                 }
             }
@@ -80,16 +95,20 @@ impl Serve {
     }
 }
 
-fn answer(mut stream: TcpStream, page: &str, runner: &Runner) -> io::Result<()> {
-    let route = |request: Request| match (&*request.method, &*request.path) {
-        ("GET", "/") => Ok(("text/html", page.to_owned())),
-        ("POST", "/run") => {
+fn answer(mut stream: TcpStream, access: &Access, page: &str, runner: &Runner) -> io::Result<()> {
+    let request = Request::read(&mut stream);
+    let route = |request: Request| match (&*request.method, access.admit(&request.path, &stream)) {
+        (_, None) => {
+            Err(Refusal::new("403 Forbidden", "open the address that `invaria serve` printed"))
+        }
+        ("GET", Some("/")) => Ok(("text/html", page.to_owned())),
+        ("POST", Some("/run")) => {
             let job = serde_json::from_slice(&request.body).map_err(Refusal::malformed)?;
             Ok(("application/json", runner.run(&job).to_string()))
         }
         _ => Err(Refusal::new("404 Not Found", "there is no such page")),
     };
-    match Request::read(&mut stream).and_then(route) {
+    match request.and_then(route) {
         Ok((kind, body)) => http::respond(stream, "200 OK", kind, &body),
         Err(Refusal { status, reason }) => http::respond(stream, status, "text/plain", &reason),
     }
