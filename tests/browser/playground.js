@@ -14,7 +14,7 @@ async function serve(limits) {
   return `${await once(server.stdout, "data")}`.match(/http:\S+/)?.[0] ?? "";
 }
 
-const [url, hurried, cramped] = await Promise.all(["--time-limit 60", "--time-limit 1", "--time-limit 60 --memory-limit 300"].map(serve));
+const [url, hurried, cramped] = await Promise.all(["--time-limit 60", "--time-limit 1", "--time-limit 60 --memory-limit 600"].map(serve));
 const loop = (/** @type {number} */ n) => `int f${n}(int a, int b, int c) { while (a < b) { a += c * c; c += b % 7; b -= a / 9; } return c; }\n`;
 const RUNAWAY = Array.from({ length: 5000 }, (_, n) => loop(n)).join("");
 
@@ -102,6 +102,6 @@ test("an analysis ends at the time limit", async () => {
 test("an analysis ends at the memory limit, and the next one runs", async () => {
   const doubling = Array.from({ length: 18 }, (_, n) => `#define M${n + 1} M${n} M${n}\n`).join("");
   const text = `#define M0 a[i] += i;\n${doubling}int a[9];\nvoid f(int i) { M15 }`;
-  assert.match((await post({ text }, {}, cramped)).body, /ended at its limit of 300 MB/);
+  assert.match((await post({ text }, {}, cramped)).body, /ended at its limit of 600 MB/);
   assert.match((await post({ language: "table", text: "x\n1\n" }, {}, cramped)).body, /"page"/);
 });

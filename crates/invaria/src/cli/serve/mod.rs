@@ -46,9 +46,9 @@ pub struct Serve {
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     time_limit: u64,
-    /// How much memory one analysis may take, of which its stack reserves 256
+    /// How much memory one analysis may take, of which its stacks reserve up to 512
     #[arg(long, value_name = "MEGABYTES", default_value_t = 2048)]
-    #[arg(value_parser = clap::value_parser!(u64).range(300..=1 << 20))]
+    #[arg(value_parser = clap::value_parser!(u64).range(600..=1 << 20))]
     memory_limit: u64,
 }
 
