@@ -9,7 +9,8 @@ fn main() {
     println!("cargo::rerun-if-changed=src/native/probe");
     println!("cargo::rerun-if-changed=src/native/protocol.rs");
     println!("cargo::rustc-check-cfg=cfg(native_recorder)");
-    if setting("TARGET") != "x86_64-unknown-linux-gnu" {
+    if setting("TARGET") != "x86_64-unknown-linux-gnu" || setting("CARGO_FEATURE_NATIVE").is_empty()
+    {
         return;
     }
     println!("cargo::rustc-cfg=native_recorder");

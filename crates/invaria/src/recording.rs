@@ -12,18 +12,19 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use flate2::write::GzEncoder;
-use invaria_base::{Deadline, Diagnostic, Position, Stop};
+use invaria_base::{Deadline, Diagnostic, Position, Stop, Sweeper};
 pub use invaria_record::Language;
 use invaria_record::{Recording, Settings};
 use invaria_report::Point;
 use invaria_trace::daikon::Writer;
 use invaria_trace::{Calls, Observer, Patterns, Reading, Sample, Sink, Site, SiteId};
-use regex::Regex;
 
 use crate::guard::{Baseline, check_samples};
 use crate::samples::Digest;
-use crate::{Options, Progress, Report};
+use crate::{Options, Progress, Report, Selection};
 
+const SELECT: &str =
+    "Take only the points whose names match, also in libraries [default: your own code]";
 const LANGUAGES: [(&str, Language); 5] = [
     ("c", Language::Native),
     ("c++", Language::Native),
@@ -34,23 +35,11 @@ const LANGUAGES: [(&str, Language); 5] = [
 
 /// What to watch in a running program.
 #[derive(Clone, Debug, Default, Args)]
-#[command(next_help_heading = "What to watch")]
+#[command(next_help_heading = "What to watch", mut_arg("select", |select| select.help(SELECT)))]
 pub struct RecordOptions {
-    /// Watch only the points whose names match, also in libraries [default: your own code]
-    #[arg(long, value_name = "REGEX")]
-    pub select: Vec<Regex>,
-
-    /// Leave out the points whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub omit: Vec<Regex>,
-
-    /// Watch only the variables whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub select_var: Vec<Regex>,
-
-    /// Leave out the variables whose names match
-    #[arg(long, value_name = "REGEX")]
-    pub omit_var: Vec<Regex>,
+    /// Which points and variables. Unless some points are selected, those of the user's own code.
+    #[command(flatten)]
+    pub selection: Selection,
 
     /// How many references to follow from a variable [default: 2]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(0..=8))]
@@ -97,8 +86,8 @@ impl RecordOptions {
         let default = Settings::default();
         Settings {
             languages: self.language.clone(),
-            points: Patterns { select: self.select.clone(), omit: self.omit.clone() },
-            variables: Patterns { select: self.select_var.clone(), omit: self.omit_var.clone() },
+            points: self.selection.points(),
+            variables: self.selection.variables(),
             depth: self.depth.unwrap_or(default.depth),
             max_elements: self.max_elements.unwrap_or(default.max_elements),
             sample: self.sample,
@@ -119,6 +108,8 @@ pub struct Recorded {
     pub has_failed: bool,
     /// What was found, or why nothing was recorded.
     pub report: Result<Report, Diagnostic>,
+    /// Why the trace could not be saved, if it was to be. The report does not suffer from that.
+    pub unsaved: Option<Diagnostic>,
 }
 
 /// Runs `command`, and finds the likely invariants of the user's functions and classes in it.
@@ -155,15 +146,15 @@ fn run(
     options: &Options,
     analyse: impl FnOnce(&Options, Source<'_>) -> Result<Report, Diagnostic>,
 ) -> Result<Recorded, Diagnostic> {
-    let mut recording = Recording::default();
+    let (mut recording, mut unsaved) = (Recording::default(), None);
     let source = |sink: &mut dyn Sink| {
         let mut calls = Calls::new(sink);
         let record = |observer: &mut dyn Observer| {
             invaria_record::record(command, &settings, &options.deadline, observer)
         };
-        recording = match &what.save_trace {
+        (recording, unsaved) = match &what.save_trace {
             Some(path) => save(path, &mut calls, record)?,
-            None => record(&mut calls)?,
+            None => (record(&mut calls)?, None),
         };
         let stop = recording.stop.or(calls.finish().err()).map(|stop| stop.to_string());
         let crash = || {
@@ -187,7 +178,7 @@ fn run(
     if samples == 0 {
         let reasons: Vec<_> = report.reason.into_iter().chain(notes).collect();
         let message = format!("nothing was recorded: {}", reasons.join("\n"));
-        return Ok(Recorded { status, has_failed, report: Err(Diagnostic::new(message)) });
+        return Ok(Recorded { status, has_failed, report: Err(Diagnostic::new(message)), unsaved });
     }
     // An entry is recorded for the sake of its exits, even if it is not wanted itself.
     let omitted = Patterns { select: Vec::new(), omit: settings.points.omit };
@@ -199,7 +190,7 @@ fn run(
         }
     }
     report.notes.extend(notes.into_iter().map(Diagnostic::new));
-    Ok(Recorded { status, has_failed, report: Ok(report) })
+    Ok(Recorded { status, has_failed, report: Ok(report), unsaved })
 }
 
 /// Gives each point its place in the source.
@@ -236,12 +227,13 @@ fn with_time_to_wind_up<T>(deadline: &Deadline, work: impl FnOnce(Deadline) -> T
     })
 }
 
-/// Runs `record` with an observer that writes a trace too. An empty run leaves `path` as it was.
+/// Runs `record` with an observer that writes a trace too, and tells why that failed if it did.
+/// Such a run, and an empty one, leave `path` as it was.
 fn save(
     path: &Path,
     observer: &mut dyn Observer,
     record: impl FnOnce(&mut dyn Observer) -> Result<Recording, Diagnostic>,
-) -> Result<Recording, Diagnostic> {
+) -> Result<(Recording, Option<Diagnostic>), Diagnostic> {
     let failed = |error: io::Error| Diagnostic::file(path, error);
     let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
     if target.exists() && !target.is_file() || path.extension().is_some_and(|end| end == "zst") {
@@ -250,23 +242,23 @@ fn save(
     // A temporary file is made readable by its owner only.
     let mut draft =
         tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target)).map_err(failed)?;
+    let _sweeper = Sweeper::of(draft.path());
     let write = |out: &mut dyn Write| {
         let mut both = Both(observer, Writer::new(BufWriter::with_capacity(1 << 16, out)));
-        let recording = record(&mut both)?;
-        both.1.finish().map_err(failed)?;
-        Ok(recording)
+        record(&mut both).map(|recording| (recording, both.1.finish().map(drop)))
     };
-    let recording = if path.extension().is_some_and(|end| end == "gz") {
-        let mut packed = GzEncoder::new(&mut draft, flate2::Compression::fast());
-        write(&mut packed)
-            .and_then(|recording| packed.try_finish().map(|()| recording).map_err(failed))?
+    let (recording, mut written) = if path.extension().is_some_and(|end| end == "gz") {
+        let mut packed = GzEncoder::new(draft.as_file_mut(), flate2::Compression::fast());
+        let (recording, written) = write(&mut packed)?;
+        (recording, written.and_then(|()| packed.try_finish()))
     } else {
-        write(&mut draft)?
+        write(draft.as_file_mut())?
     };
-    if recording.samples > 0 {
-        draft.persist(&target).map_err(|error| failed(error.error))?;
+    if written.is_ok() && recording.samples > 0 {
+        let synced = draft.as_file().sync_all();
+        written = synced.and_then(|()| draft.persist(&target).map(drop).map_err(Into::into));
     }
-    Ok(recording)
+    Ok((recording, written.err().map(failed)))
 }
 
 struct Both<'a, W: Write>(&'a mut dyn Observer, Writer<W>);

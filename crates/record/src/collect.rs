@@ -4,17 +4,18 @@
 //! samples of each function are held back and surveyed. From then on they stream through.
 
 use std::collections::BTreeMap;
-use std::hash::RandomState;
 use std::mem;
 
 use invaria_base::Stop;
-use invaria_logic::{Op, Relation, SequenceOp, Sort, Term, Value};
-use invaria_trace::{Details, Link, Observer, Point, PointKind, Role, Sample, Site, SiteId};
+use invaria_logic::{Scope, Value};
+use invaria_trace::{Link, Observer, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::identity::Identities;
 use crate::mapping::Mapping;
-use crate::survey::{Column, MAX_COLUMNS, RECEIVERS, Survey, length_name};
+use crate::point::point;
+use crate::survey::{Column, MAX_COLUMNS, RECEIVERS, Survey};
 use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings};
 
 /// The samples of a function or a loop that are surveyed.
@@ -54,11 +55,11 @@ struct Route {
 pub struct Collector<'a> {
     settings: &'a Settings,
     observer: &'a mut dyn Observer,
-    key: RandomState,
+    identities: Identities,
     functions: FxHashMap<FunctionId, Function>,
     routes: FxHashMap<LayoutId, Route>,
     units: Vec<Unit>,
-    unit_numbers: FxHashMap<(String, Option<u32>), usize>,
+    unit_numbers: FxHashMap<(String, Option<Place>), usize>,
     classes: FxHashMap<String, Vec<Column>>,
     held: usize,
     /// For each limit that was met, in words, the functions that met it.
@@ -71,7 +72,7 @@ impl<'a> Collector<'a> {
         Collector {
             settings,
             observer,
-            key: RandomState::new(),
+            identities: Identities::default(),
             functions: FxHashMap::default(),
             routes: FxHashMap::default(),
             units: Vec::new(),
@@ -132,13 +133,13 @@ impl<'a> Collector<'a> {
 
     fn add_route(&mut self, id: LayoutId, layout: Layout) {
         let function = self.functions.get(&layout.function);
-        let line = if let Place::Loop(line) = layout.place { Some(line) } else { None };
+        let inner = Some(layout.place).filter(|place| place.is_inner());
         let is_wanted = |function: &&Function| {
-            line.is_none() || self.settings.points.admit(&layout.place.name(&function.name), true)
+            inner.is_none() || self.settings.points.admit(&layout.place.name(&function.name), true)
         };
         let unit = function.filter(is_wanted).map(|function| {
-            *self.unit_numbers.entry((function.name.clone(), line)).or_insert_with(|| {
-                let class = function.class.clone().filter(|_| line.is_none());
+            *self.unit_numbers.entry((function.name.clone(), inner)).or_insert_with(|| {
+                let class = function.class.clone().filter(|_| inner.is_none());
                 self.units.push(Unit {
                     function: Function { class, ..function.clone() },
                     ..Unit::default()
@@ -179,8 +180,13 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Surveys what `units` hold, for the points of `owner` that are loops, or that are not.
-    fn survey(&self, units: impl Iterator<Item = usize>, owner: &str, is_loop: bool) -> Survey {
+    /// Surveys what `units` hold, for the `inner` point of `owner` or else for its other points.
+    fn survey(
+        &self,
+        units: impl Iterator<Item = usize>,
+        owner: &str,
+        inner: Option<Place>,
+    ) -> Survey {
         let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for Unit { function, held, .. } in units.map(|unit| &self.units[unit]) {
             let place = |layout| self.routes[layout].layout.place;
@@ -192,17 +198,33 @@ impl<'a> Collector<'a> {
             }
         }
         let mut survey = Survey::default();
+        let has_returned = rows.keys().any(|(has_thrown, ..)| !has_thrown);
         for ((has_thrown, .., layout), rows) in rows {
+            let has_thrown = has_thrown && has_returned;
             survey.add(&self.routes[layout].layout.variables, &rows, has_thrown, self.settings);
         }
-        for (name, scope) in &self.settings.expected {
-            if name.strip_prefix(owner).is_some_and(|rest| {
-                rest.starts_with(":::") && rest.starts_with(":::LOOP") == is_loop
-            }) {
-                survey.expect(scope);
-            }
-        }
+        self.expected(owner, inner, &survey).into_iter().for_each(|scope| survey.expect(scope));
         survey
+    }
+
+    /// The variables of the saved points that a surveyed one is to be checked against.
+    fn expected(&self, owner: &str, inner: Option<Place>, survey: &Survey) -> Vec<&'a Scope> {
+        let points = self.settings.expected.iter().filter_map(|(name, scope)| {
+            let label = name.strip_prefix(owner)?.strip_prefix(":::")?;
+            Some((label.split_once('@').and_then(|(_, line)| line.parse::<u32>().ok()), scope))
+        });
+        let Some(Place::Loop(line) | Place::Yield(line)) = inner else {
+            return points.filter(|(line, _)| line.is_none()).map(|(_, scope)| scope).collect();
+        };
+        // A loop may have moved, and two loops may use one name for different things.
+        let misfit = |&(saved, scope): &(u32, &Scope)| {
+            let locals = scope.vars().map(|var| scope.name(var));
+            let locals = locals.filter(|name| !name.contains(['(', '[', '.']));
+            let fit = locals.map(|name| if survey.has(name) { 1 } else { -1 }).sum::<i32>();
+            (-fit, saved.abs_diff(line))
+        };
+        let loops = points.filter_map(|(saved, scope)| Some((saved?, scope)));
+        Vec::from_iter(loops.min_by_key(misfit).map(|(_, scope)| scope))
     }
 
     /// Declares the object point of `class`, once.
@@ -211,7 +233,7 @@ impl<'a> Collector<'a> {
             let methods =
                 self.units.iter().positions(|unit| unit.function.class.as_deref() == Some(class));
             let (mut columns, _) =
-                self.survey(methods, class, false).of_roots(&RECEIVERS).columns(self.settings);
+                self.survey(methods, class, None).of_roots(&RECEIVERS).columns(self.settings);
             // Which subclasses there are is no invariant of a class.
             columns.retain(|column| {
                 column.details.role != Role::ClassName
@@ -232,8 +254,8 @@ impl<'a> Collector<'a> {
         }
         let Function { name, class, .. } = self.units[number].function.clone();
         let first = self.units[number].held[0].0;
-        let is_loop = matches!(self.routes[&first].layout.place, Place::Loop(_));
-        let mut survey = self.survey([number].into_iter(), &name, is_loop);
+        let inner = Some(self.routes[&first].layout.place).filter(|place| place.is_inner());
+        let mut survey = self.survey([number].into_iter(), &name, inner);
         if let Some(class) = &class {
             self.settle_class(class);
             self.classes[class].iter().for_each(|column| survey.impose(column));
@@ -292,7 +314,7 @@ impl<'a> Collector<'a> {
             |column: &Column| column.root == column.name && column.details.role == Role::ClassName;
         let (kind, is_here): (_, &dyn Fn(&Column) -> bool) = match place {
             Place::Entry => (PointKind::Enter, &|_| false),
-            Place::Loop(_) => (PointKind::Plain, &|_| true),
+            Place::Loop(_) | Place::Yield(_) => (PointKind::Plain, &|_| true),
             Place::Exit(_) => (PointKind::Exit, &|column| !is_exception(column)),
             Place::Throw => (PointKind::Throw, &is_exception),
         };
@@ -335,38 +357,8 @@ impl<'a> Collector<'a> {
         }
         let route = self.routes.get_mut(&layout).expect("it has a unit");
         let Some((site, mapping)) = &mut route.target else { return Ok(()) };
-        let values = mapping.apply(values, &self.key);
-        let call = (!matches!(route.layout.place, Place::Loop(_))).then_some(call);
+        let values = mapping.apply(values, &mut self.identities);
+        let call = (!route.layout.place.is_inner()).then_some(call);
         self.observer.observe(Sample { site: *site, call, values, unmodified: &[] })
-    }
-}
-
-fn point(name: String, kind: PointKind, columns: &[Column]) -> Point {
-    let mut point = Point { name, kind, ..Point::default() };
-    for column in columns {
-        let enclosing = column.enclosing.as_ref().and_then(|name| point.scope.find(name));
-        let is_fixed = column.details.role == Role::Parameter
-            || column.enclosing.iter().any(|outer| column.name == length_name(outer));
-        let details =
-            Details { enclosing: enclosing.map(|var| var.id), is_fixed, ..column.details.clone() };
-        let var = point.declare(&*column.name, column.sort, details);
-        point.given.extend(given(column, var.into()));
-    }
-    point
-}
-
-/// What goes without saying of `column`, whose value is `own`.
-fn given(Column { name, sort, details, enclosing, .. }: &Column, own: Term) -> Vec<Term> {
-    let is_count = ["len(", "size("].iter().any(|start| name.starts_with(start))
-        || details.type_name.as_ref().is_some_and(|name| name.contains("unsigned"));
-    let is_set = details.unordered && enclosing.iter().any(|outer| *name == format!("{outer}[]"));
-    match sort {
-        Sort::Pointer if RECEIVERS.contains(&&**name) => vec![own.with(Op::Ne, Value::Null)],
-        Sort::Int if is_count => vec![own.with(Op::Ge, 0)],
-        _ if name.starts_with("chain(") && name.ends_with(")[]") => vec![
-            SequenceOp::Distinct.of([&own]),
-            SequenceOp::Each(Relation::Ne).of([own, Value::Null.into()]),
-        ],
-        _ => Vec::from_iter(is_set.then(|| SequenceOp::Distinct.of([own]))),
     }
 }

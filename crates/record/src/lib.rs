@@ -4,12 +4,15 @@
 //! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
 
 mod collect;
+mod identity;
 mod java;
+mod language;
 mod log;
 mod mapping;
 #[cfg_attr(not(native_recorder), path = "native/elsewhere.rs")]
 mod native;
 mod perl;
+mod point;
 mod process;
 mod python;
 mod run;
@@ -17,6 +20,8 @@ mod settings;
 mod survey;
 mod wire;
 
-pub use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};
-pub use run::{Language, Recording, record};
-pub use settings::{Settings, is_secret};
+pub use language::Language;
+use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};
+pub use run::{Recording, record};
+pub use settings::Settings;
+use settings::is_secret;

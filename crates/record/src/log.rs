@@ -28,6 +28,8 @@ pub enum Place {
     Entry,
     /// The head of the loop on this line.
     Loop(u32),
+    /// The `yield` of a generator on this line.
+    Yield(u32),
     /// The return on this line.
     Exit(u32),
     /// The end by an exception.
@@ -35,11 +37,17 @@ pub enum Place {
 }
 
 impl Place {
+    /// Whether it lies inside the function, so that its samples belong to no entry.
+    pub fn is_inner(self) -> bool {
+        matches!(self, Place::Loop(_) | Place::Yield(_))
+    }
+
     /// The name of this point of `function`.
     pub fn name(self, function: &str) -> String {
         match self {
             Place::Entry => format!("{function}:::ENTER"),
             Place::Loop(line) => format!("{function}:::LOOP@{line}"),
+            Place::Yield(line) => format!("{function}:::YIELD@{line}"),
             Place::Exit(line) => format!("{function}:::EXIT{line}"),
             Place::Throw => format!("{function}:::THROW"),
         }
@@ -63,7 +71,6 @@ pub struct Variable {
 /// The variables that some samples of a place have. A place may have several layouts, which are
 /// matched by the names of their variables.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub struct Layout {
     pub function: FunctionId,
     pub place: Place,
@@ -132,7 +139,7 @@ impl<'a> Log<'a> {
             points.admit(&format!("{class}:::OBJECT"), false)
                 && !points.omit.iter().any(|pattern| pattern.is_match(function))
         };
-        ["ENTER", "EXIT", "THROW", "LOOP"].into_iter().any(admit)
+        ["ENTER", "EXIT", "THROW", "LOOP", "YIELD"].into_iter().any(admit)
             || class.is_some_and(feeds_selected)
     }
 
@@ -145,6 +152,16 @@ impl<'a> Log<'a> {
         let id = self.ids.fetch_add(1, Ordering::Relaxed);
         self.send(vec![event(id)]);
         id
+    }
+
+    /// Tells the reader of the report something.
+    pub fn note(&self, note: impl Into<String>) {
+        self.send(vec![Event::Note(note.into())]);
+    }
+
+    /// Tells why part of the run was missed.
+    pub fn missed(&self, reason: impl Into<String>) {
+        self.send(vec![Event::Missed(reason.into())]);
     }
 
     /// Passes `events` on, and waits while the miner is behind. Samples go best by the hundred.

@@ -1,12 +1,12 @@
 //! Turns the values of a sample into those of its point's columns, and masks private text.
 //!
-//! A masked string becomes an identity, under a key that is drawn anew for each run, and a length.
+//! A masked string becomes an identity and a length.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use invaria_logic::{Element, Sort, Value};
 
+use crate::identity::Identities;
 use crate::survey::{Column, is_masked, is_within, length_name, size_name};
 use crate::{Settings, Variable};
 
@@ -34,14 +34,10 @@ impl Mapping {
                 let Variable { name, sort, .. } = variable;
                 let is_sequence = sort.element().is_some();
                 if *name == column.name {
-                    // Text is never the same as its column when it is masked, and the elements of
-                    // a sequence may be of several classes.
-                    let is_mixed = matches!(
-                        sort,
-                        Sort::Sequence(Element::Pointer | Element::Real | Element::Int)
-                    );
-                    let is_same =
-                        *sort == column.sort && !is_mixed && !is_masked(variable, settings);
+                    // The elements of a sequence of numbers may be of several classes.
+                    let is_raw = sort.element().unwrap_or(*sort) == Sort::Pointer
+                        || matches!(sort, Sort::Sequence(Element::Real | Element::Int));
+                    let is_same = *sort == column.sort && !is_raw && !is_masked(variable, settings);
                     let is_hidden = is_masked(variable, settings)
                         && column.sort.element().unwrap_or(column.sort) != Sort::Pointer;
                     (!is_hidden).then_some(if is_same {
@@ -67,12 +63,14 @@ impl Mapping {
         Mapping { columns: columns.iter().map(sources).collect(), row: vec![None; columns.len()] }
     }
 
-    pub fn apply(&mut self, values: &[Option<Value>], key: &RandomState) -> &[Option<Value>] {
-        let get = |sort: Sort, source: Source| match source {
-            Source::Same(at) => {
-                values[at].clone().filter(|value| sort == Sort::Pointer || *value != Value::Null)
-            }
-            Source::Converted(at) => convert(values[at].as_ref()?, sort, key),
+    pub fn apply(
+        &mut self,
+        values: &[Option<Value>],
+        identities: &mut Identities,
+    ) -> &[Option<Value>] {
+        let mut get = |sort: Sort, source: Source| match source {
+            Source::Same(at) => values[at].clone().filter(|value| *value != Value::Null),
+            Source::Converted(at) => convert(values[at].as_ref()?, sort, identities),
             Source::Length(at) => match values[at].as_ref()? {
                 Value::Text(text) => Some((text.chars().count() as i64).into()),
                 Value::Sequence(items) => Some((items.len() as i64).into()),
@@ -96,40 +94,27 @@ impl Mapping {
 }
 
 /// `value` as one of `sort`, if there is such a one.
-fn convert(value: &Value, sort: Sort, key: &RandomState) -> Option<Value> {
+fn convert(value: &Value, sort: Sort, identities: &mut Identities) -> Option<Value> {
     let is_plain = |value: &Value, sort| {
         matches!(
             (value, sort),
-            (Value::Unknown, _)
-                | (Value::Int(_), Sort::Int | Sort::Pointer)
-                | (Value::Float(_), Sort::Real)
-                | (Value::Null, Sort::Pointer)
+            (Value::Unknown, _) | (Value::Int(_), Sort::Int) | (Value::Float(_), Sort::Real)
         )
     };
     Some(match (value, sort) {
         (Value::Sequence(items), _) => {
             let sort = sort.element()?;
-            if items
-                .iter()
-                .all(|item| is_plain(item, sort) && (sort != Sort::Pointer || *item != 0.into()))
-            {
+            if items.iter().all(|item| is_plain(item, sort)) {
                 return Some(value.clone());
             }
-            Value::Sequence(
-                items.iter().map(|item| convert(item, sort, key)).collect::<Option<_>>()?,
-            )
+            let items = items.iter().map(|item| convert(item, sort, identities));
+            Value::Sequence(items.collect::<Option<_>>()?)
         }
-        // As an identity, the number 0 must not pass for null.
-        (Value::Int(number), Sort::Pointer) if number.is_zero() => identity(value, key),
         _ if is_plain(value, sort) => value.clone(),
-        (_, Sort::Pointer) => identity(value, key),
+        (_, Sort::Pointer) => identities.of(value),
         (Value::Bool(truth), Sort::Int) => i64::from(*truth).into(),
         (Value::Bool(truth), Sort::Real) => f64::from(*truth).into(),
         (Value::Int(number), Sort::Real) => number.to_f64().into(),
         _ => return None,
     })
-}
-
-fn identity(value: &Value, key: &RandomState) -> Value {
-    ((key.hash_one(value) >> 2) as i64 + 1).into()
 }

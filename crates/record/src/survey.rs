@@ -19,6 +19,10 @@ pub const RECEIVERS: [&str; 2] = ["this", "self"];
 pub const NULL_TYPE: &str = "null";
 /// The run-time types of scalars.
 pub const SCALAR_TYPES: [&str; 5] = ["bool", "int", "float", "string", "bytes"];
+/// The run-time types of Python's and Perl's functions.
+const CALLABLE_TYPES: [&str; 4] = ["function", "method", "builtin_function_or_method", "CODE"];
+/// The run-time type is kept of a variable and of its fields, and not of theirs.
+const MAX_TYPE_DEPTH: usize = 3;
 
 /// The variable that stands in for a sequence that is too long.
 pub fn size_name(sequence: &str) -> String {
@@ -28,6 +32,11 @@ pub fn size_name(sequence: &str) -> String {
 /// The variable for the length of a masked string.
 pub fn length_name(string: &str) -> String {
     format!("len({string})")
+}
+
+/// The variable for the run-time type of one that is no sequence.
+pub fn type_name(variable: &str) -> String {
+    format!("type({variable})")
 }
 
 /// Whether the variable `name` is `sequence`, or is taken from its elements.
@@ -228,6 +237,10 @@ impl Survey {
         self
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.named.keys()
     }
@@ -263,6 +276,18 @@ impl Survey {
             }
             (_, second, _) => second.is_some(),
         }
+    }
+
+    /// Whether a variable only ever holds a function, of which there is nothing to say.
+    fn is_callable(&self, finding: &Finding) -> bool {
+        let typed = if finding.column.details.role == Role::ClassName {
+            Some(finding)
+        } else {
+            self.named.get(&type_name(&finding.column.name)).map(|&at| &self.findings[at])
+        };
+        typed.is_some_and(|Finding { names, .. }| {
+            !names.is_empty() && names.iter().all(|name| CALLABLE_TYPES.contains(&&**name))
+        })
     }
 
     /// Whether every type that leads to a variable has it. The fields of one subclass among
@@ -312,13 +337,15 @@ impl Survey {
     pub fn columns(&self, settings: &Settings) -> (Vec<Column>, bool) {
         let too_long: Vec<_> = self.too_long().collect();
         let is_wanted = |finding: &&Finding| {
-            let Column { name, details, .. } = &finding.column;
+            let Column { name, details, depth, .. } = &finding.column;
             let is_cut =
                 !name.starts_with("size(") && too_long.iter().any(|&long| is_within(name, long));
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
-            (!is_type || !settings.expected.is_empty() || self.is_news(finding))
+            let is_news = || *depth <= MAX_TYPE_DEPTH && self.is_news(finding);
+            (!is_type || !settings.expected.is_empty() || is_news())
                 && (finding.is_expected
                     || self.is_common(finding)
+                        && (finding.evidence == Evidence::Imposed || !self.is_callable(finding))
                         && !self.is_surplus(finding)
                         && !self.is_chained(finding))
                 && !is_cut

@@ -44,7 +44,7 @@ impl Record {
         self.what.divert_output = !is_prose && self.output.output.is_none();
         let options = session.attach(Options { mining: self.mining, ..Options::default() });
 
-        let Recorded { status, has_failed, report } = match &self.against {
+        let Recorded { status, has_failed, report, unsaved } = match &self.against {
             Some(path) => {
                 check(command, &Baseline::load(path, &self.guard)?, &self.what, &options)?
             }
@@ -60,6 +60,6 @@ impl Record {
         if has_failed {
             message::error(&Diagnostic::new(format!("the command failed ({status})")));
         }
-        Ok(if has_failed { Exit::Failed } else { exit })
+        unsaved.map_or(Ok(if has_failed { Exit::Failed } else { exit }), Err)
     }
 }

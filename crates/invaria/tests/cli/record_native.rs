@@ -136,6 +136,48 @@ fn arguments_and_results_are_read_however_they_are_passed() {
 }
 
 #[test]
+fn debugging_information_may_lie_in_other_files() {
+    for build in [
+        "gcc -g -gsplit-dwarf passing.c",
+        "clang -g -gsplit-dwarf -c passing.c; clang passing.o",
+        "gcc -gdwarf-4 -gsplit-dwarf passing.c; dwp -e a.out; rm *.dwo",
+        "gcc -g passing.c; objcopy --only-keep-debug a.out a.debug; objcopy -S --add-gnu-debuglink=a.debug a.out",
+    ] {
+        Samples::of(&built(&[], build), "-- ./a.out").1.include(PASSED);
+    }
+}
+
+#[test]
+fn a_library_is_watched_each_time_that_it_is_opened() {
+    let files = [
+        ("plugin.c", "int calls; int first(int *a) { calls++; return a[0]; }"),
+        (
+            "host.c",
+            r#"#include <dlfcn.h>
+            #include <stdlib.h>
+            int main(void) {
+                for (int i = 0; i < 3; i++) {
+                    void *library = dlopen("libplugin.so", RTLD_NOW);
+                    int *a = calloc(2, sizeof *a);
+                    a[0] = i;
+                    if (((int (*)(int *))dlsym(library, "first"))(a) != i || dlclose(library)) return 1;
+                }
+            }"#,
+        ),
+    ];
+    // The library is found only by the search path of the file that calls `dlopen`.
+    for flags in ["-g", ""] {
+        let build = format!(
+            "gcc -g -shared -fPIC plugin.c -o libplugin.so; gcc {flags} host.c -Wl,-rpath,'$ORIGIN'"
+        );
+        let (outcome, samples) = Samples::of(&built(&files, &build), "-- ./a.out");
+        assert_eq!(outcome.code, 0, "{outcome:?}");
+        let expected = [0, 1, 2].map(|i| format!("a[]=[{i} 0] calls=1 return={i}"));
+        assert_eq!(samples.at("first():::EXIT"), expected);
+    }
+}
+
+#[test]
 fn optimised_code_loses_values_and_invents_none() {
     for compiler in ["gcc -O2", "gcc -O2 -flto", "gcc -Os -fcf-protection", "clang -O2"] {
         let workspace = built(&[], &format!("{compiler} -g passing.c"));
@@ -306,10 +348,10 @@ fn a_program_that_cannot_be_watched_fails_with_the_reason() {
     for (flags, wrapper, reason) in [
         ("", "", "a.out has no debugging information"),
         ("-g -static", "", "a.out is linked statically"),
-        ("-g -gsplit-dwarf", "", "without -gsplit-dwarf"),
+        ("-g -gsplit-dwarf", "", "its .dwo files are gone"),
         ("-g", "env -i", "started without LD_PRELOAD"),
     ] {
-        let workspace = built(&[], &format!("gcc {flags} passing.c"));
+        let workspace = built(&[], &format!("gcc {flags} passing.c; rm -f *.dwo"));
         let outcome = workspace.run(&format!("record -- {wrapper} ./a.out"));
         assert!(outcome.code == 3 && outcome.err.contains(reason), "{outcome:?}");
     }

@@ -125,11 +125,13 @@ final class Encoder {
         for (Object[] group : groups) {
             count += group == null ? 0 : group.length;
         }
+        // The locals of a loop are many, so they are read one reference less deeply.
+        int depth = place < 0 && Recorder.depth > 1 ? Recorder.depth - 1 : Recorder.depth;
         size = 0;
         tuple(count).integer(function).integer(place).integer(call);
         for (Object[] group : groups) {
             for (int i = 0; group != null && i < group.length; i++) {
-                value(group[i], Recorder.depth);
+                value(group[i], depth);
             }
         }
         return size;

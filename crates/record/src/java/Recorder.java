@@ -33,6 +33,7 @@ public final class Recorder implements ClassFileTransformer {
 
     private static long sample;
     private static long budget;
+    /** What to add to the environment of a child process, unless the probe sees to that. */
     private static String option;
     private static Instrumentation instrumentation;
     private static SocketChannel channel;
@@ -82,7 +83,9 @@ public final class Recorder implements ClassFileTransformer {
         exit(null, null, -1, ENTRY);
         // A transformer that can retransform runs last, so a coverage agent sees the original class.
         given.addTransformer(new Recorder(), true);
-        given.retransformClasses(ProcessBuilder.class);
+        if (option != null) {
+            given.retransformClasses(ProcessBuilder.class);
+        }
     }
 
     /** Opens `field` to the recorder, and not to the program. */
@@ -221,7 +224,7 @@ public final class Recorder implements ClassFileTransformer {
                         return false;
                     }
                 }
-                long gap = sample > 0 ? 2 * visit / sample : cost * lastCost / budget;
+                long gap = sample > 0 ? 2 * visit / sample : cost * (4 + lastCost / 32) / budget;
                 due = visit + 1 + (visit * 2654435761L >>> 16) % Math.max(gap, 1);
             }
             return true;
@@ -231,7 +234,7 @@ public final class Recorder implements ClassFileTransformer {
         void send(Strand strand, int code, long call, Object[]... groups) {
             strand.isBusy = true;
             try {
-                lastCost = 4L * Math.max(strand.encoder.sample(function, code, call, groups) - 256, 1);
+                lastCost = 4L * Math.max(strand.encoder.sample(function, code, call, groups) - 96, 1);
                 cost += lastCost;
                 synchronized (LOCK) {
                     strand.encoder.flush(out);

@@ -55,6 +55,16 @@ impl<'a> Instruction<'a> {
         )
     }
 
+    /// The local that it loads a reference from, if it does.
+    pub fn loaded_reference(&self) -> Option<u16> {
+        match (self.opcode, self.operands) {
+            (42..=45, _) => Some(u16::from(self.opcode - 42)),
+            (25, &[slot]) => Some(slot.into()),
+            (WIDE, &[25, high, low]) => Some(u16::from_be_bytes([high, low])),
+            _ => None,
+        }
+    }
+
     /// Each jump: the place and the size of its distance among the operands, and its target.
     pub fn jumps(&self) -> impl Iterator<Item = (usize, usize, usize)> {
         let end = self.operands.len();

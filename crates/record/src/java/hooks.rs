@@ -2,7 +2,7 @@
 //!
 //! The calls add no locals and no branches, so the compiler's stack maps stay true.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use invaria_base::Position;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use super::class::{put, signature, type_name};
 use super::code::{Code, Insertions, WIDE};
 use super::frames::Type;
 use crate::wire::{FIRST_EXIT, Field, Registry, Routine, THROW};
-use crate::{Event, Function, FunctionId, is_secret};
+use crate::{Function, FunctionId, Place, is_secret};
 
 const ACONST_NULL: u8 = 1;
 const LDC_W: u8 = 19;
@@ -182,7 +182,7 @@ pub fn watch(mut class: Class<'_>, is_own: bool, registry: &Registry<'_>) -> Opt
         is_watched = true;
         let rewritten = code.with(&insertions, &mut class.pool, class.version >= MAPPED_VERSION);
         if rewritten.is_none() {
-            registry.log.send(vec![Event::Note(format!("{name} is too long to be watched"))]);
+            registry.log.note(format!("{name} is too long to be watched"));
         }
         rewritten
     });
@@ -273,18 +273,22 @@ fn parameters(
     Some(operands)
 }
 
-/// Each loop head, with the locals that the verifier knows to be set there.
+/// Each loop head, with the locals that the verifier knows to be set there. Of the objects,
+/// only arrays and those that the loop uses bear on it.
 fn loops(
     code: &Code<'_>,
     pool: &Pool<'_>,
     parameters: &[(u16, Operand)],
 ) -> Vec<(usize, Vec<Operand>)> {
     let backward = code.instructions.iter().flat_map(|own| {
-        own.jumps().map(|(.., target)| target).filter(|&target| target <= own.offset)
+        own.jumps().map(|(.., target)| (target, own.offset)).filter(|(head, end)| head <= end)
     });
-    let heads: BTreeSet<_> = backward.collect();
-    let frames = code.frames.iter().filter(|frame| heads.contains(&frame.offset));
+    let ends: BTreeMap<_, _> = backward.collect();
+    let frames = code.frames.iter().filter(|frame| ends.contains_key(&frame.offset));
     let at_head = |frame: &super::frames::Frame| {
+        let body = frame.offset..=ends[&frame.offset];
+        let body = code.instructions.iter().filter(|own| body.contains(&own.offset));
+        let used: BTreeSet<_> = body.filter_map(|own| own.loaded_reference()).collect();
         let (mut operands, mut next) = (Vec::new(), 0);
         for local in &frame.locals {
             let slot = next;
@@ -299,8 +303,10 @@ fn loops(
             } else {
                 named(code, pool, slot, frame.offset)
             };
-            let found =
-                found.filter(|(_, descriptor)| Type::of(descriptor).descriptor() == Some(loaded));
+            let found = found.filter(|(_, descriptor)| {
+                Type::of(descriptor).descriptor() == Some(loaded)
+                    && (!descriptor.starts_with('L') || used.contains(&slot))
+            });
             operands.extend(
                 found
                     .map(|(name, descriptor)| Operand::local(name, &descriptor, slot))
@@ -361,13 +367,13 @@ fn insertions(
         parameters: fields(&parameters),
         globals: fields(&globals),
         result: result.as_ref().map(|result| result.field.clone()),
-        loops: Vec::new(),
+        inner: Vec::new(),
     };
     let id = registry.function(function, is_own, routine)?;
     if code.locals.is_empty() && !types.is_empty() {
         let note =
             "classes that were compiled without -g have no names for their parameters and locals";
-        registry.log.send(vec![Event::Note(note.into())]);
+        registry.log.note(note);
     }
 
     let pool = &mut class.pool;
@@ -377,7 +383,7 @@ fn insertions(
         ..Insertions::default()
     };
     for (offset, locals) in loops {
-        let place = registry.add_loop(id, code.line(offset), fields(&locals))?;
+        let place = registry.add_inner(id, Place::Loop(code.line(offset)), fields(&locals))?;
         let ready = Assembler::new(pool, &[]).array(&locals).number(id as i64).number(place);
         insertions.before.insert(offset, ready.call("loop", "[Ljava/lang/Object;II"));
     }

@@ -4,11 +4,13 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use gimli::{AttributeValue, DwAt, DwTag, EndianSlice, LittleEndian, Operation, UnitOffset};
 use rustc_hash::FxHashMap;
 
 use super::Failure;
+use super::split::Split;
 
 pub type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub type Operations<'a> = Vec<Operation<Reader<'a>>>;
@@ -20,19 +22,21 @@ pub type DieId = (usize, UnitOffset);
 pub const MAX_NESTING: usize = 64;
 
 pub struct Unit<'a> {
+    dwarf: Rc<gimli::Dwarf<Reader<'a>>>,
     inner: gimli::Unit<Reader<'a>>,
+    /// Where it, or its skeleton, starts in the file.
+    offset: usize,
     files: Vec<Option<PathBuf>>,
     pub source: PathBuf,
     pub producer: String,
     pub is_c: bool,
     pub is_cpp: bool,
-    /// Whether the real information is in a `.dwo` file.
+    /// Whether the real information is, or should be, in a `.dwo` file.
     pub is_split: bool,
 }
 
 /// The debugging information of one file.
 pub struct Info<'a> {
-    dwarf: gimli::Dwarf<Reader<'a>>,
     pub units: Vec<Unit<'a>>,
     parents: FxHashMap<DieId, DieId>,
     records: Vec<DieId>,
@@ -41,6 +45,10 @@ pub struct Info<'a> {
     /// The functions that have code, and the variables that have a place.
     pub functions: Vec<DieId>,
     pub variables: Vec<DieId>,
+}
+
+pub fn reader(bytes: &[u8]) -> Reader<'_> {
+    EndianSlice::new(bytes, LittleEndian)
 }
 
 /// Whether a source file belongs to the compiler or to an installed library.
@@ -53,11 +61,12 @@ pub fn is_system(path: &Path) -> bool {
 
 impl<'a> Info<'a> {
     /// Reads the heads of the units.
-    pub fn new(dwarf: gimli::Dwarf<Reader<'a>>) -> Result<Info<'a>, Failure> {
-        let units = dwarf.units().map(|header| Unit::new(&dwarf, dwarf.unit(header?)?));
+    pub fn new(dwarf: gimli::Dwarf<Reader<'a>>, split: &'a Split) -> Result<Info<'a>, Failure> {
+        let dwarf = Rc::new(dwarf);
+        let units = dwarf.units().map(|header| Unit::new(&dwarf, dwarf.unit(header?)?, split));
         let units = units.collect::<Result<_, _>>()?;
         let (parents, records, definitions, functions, variables) = Default::default();
-        Ok(Info { dwarf, units, parents, records, definitions, functions, variables })
+        Ok(Info { units, parents, records, definitions, functions, variables })
     }
 
     /// Finds the functions, variables and records of the units in C and C++.
@@ -121,8 +130,9 @@ pub fn is_record(tag: DwTag) -> bool {
 
 impl<'a> Unit<'a> {
     fn new(
-        dwarf: &gimli::Dwarf<Reader<'a>>,
+        dwarf: &Rc<gimli::Dwarf<Reader<'a>>>,
         inner: gimli::Unit<Reader<'a>>,
+        split: &'a Split,
     ) -> gimli::Result<Self> {
         let text =
             |value| Some(dwarf.attr_string(&inner, value).ok()?.to_string_lossy().into_owned());
@@ -137,7 +147,13 @@ impl<'a> Unit<'a> {
                 Some(folder.join(below).join(text(file.path_name())?))
             })
         });
-        let files = files.collect();
+        let (files, offset) = (files.collect(), inner.header.offset().0);
+        let (dwarf, inner) = match split.unit(dwarf, &inner) {
+            Some((dwarf, full)) => (Rc::new(dwarf), full),
+            None => (dwarf.clone(), inner),
+        };
+        let text =
+            |value| Some(dwarf.attr_string(&inner, value).ok()?.to_string_lossy().into_owned());
         let root = inner.entry(inner.header.root_offset())?;
         let language = match root.attr_value(gimli::DW_AT_language) {
             Some(AttributeValue::Language(language)) => {
@@ -153,7 +169,9 @@ impl<'a> Unit<'a> {
             is_c: dialect.is_some_and(|year| year.chars().all(|c| c.is_ascii_digit())),
             is_cpp: dialect.is_some_and(|rest| rest.starts_with("_plus_plus")),
             is_split: inner.dwo_id.is_some(),
+            offset,
             inner,
+            dwarf,
         })
     }
 
@@ -180,7 +198,7 @@ impl<'a> Die<'a> {
     }
 
     fn context(&self) -> gimli::UnitRef<'a, Reader<'a>> {
-        self.unit().inner.unit_ref(&self.info.dwarf)
+        self.unit().inner.unit_ref(&self.unit().dwarf)
     }
 
     /// An attribute of this very entry.
@@ -215,8 +233,8 @@ impl<'a> Die<'a> {
         let units = &self.info.units;
         self.info.die(match reference {
             AttributeValue::UnitRef(offset) => (self.id.0, offset),
-            AttributeValue::DebugInfoRef(offset) => {
-                let unit = units.partition_point(|unit| unit.inner.header.offset().0 <= offset.0);
+            AttributeValue::DebugInfoRef(offset) if !self.unit().is_split => {
+                let unit = units.partition_point(|unit| unit.offset <= offset.0);
                 let unit = unit.checked_sub(1)?;
                 (unit, offset.to_unit_offset(&units[unit].inner.header)?)
             }

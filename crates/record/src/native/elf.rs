@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use gimli::{BaseAddresses, CfaRule, CieOrFde, EhFrame, LittleEndian, RegisterRule, UnwindSection};
 use object::read::elf::ElfFile64;
@@ -17,6 +19,8 @@ use super::protocol::{Slot, Unwind};
 
 pub struct Elf<'a> {
     file: ElfFile64<'a, object::LittleEndian>,
+    /// The file that has the symbols and the debugging information, if that is another.
+    debug: Option<ElfFile64<'a, object::LittleEndian>>,
 }
 
 /// The symbol of a function.
@@ -28,11 +32,29 @@ pub struct Symbol<'a> {
 
 impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Elf<'a>, Failure> {
-        Ok(Elf { file: ElfFile64::parse(bytes)? })
+        Ok(Elf { file: ElfFile64::parse(bytes)?, debug: None })
     }
 
-    pub fn has_section(&self, name: &str) -> bool {
-        self.file.section_by_name(name).is_some()
+    /// The contents of the file that `.gnu_debuglink` names, if it lies beside `path`.
+    pub fn read_debug_file(&self, path: &Path) -> Option<Vec<u8>> {
+        let (name, checksum) = self.file.gnu_debuglink().ok()??;
+        let name = Path::new(std::ffi::OsStr::from_bytes(name)).file_name()?;
+        let files = [path.with_file_name(name), path.with_file_name(".debug").join(name)];
+        files.iter().flat_map(std::fs::read).find(|bytes| {
+            let mut found = flate2::Crc::new();
+            found.update(bytes);
+            found.sum() == checksum
+        })
+    }
+
+    /// Takes the symbols and the debugging information from `bytes`.
+    pub fn use_debug_file(&mut self, bytes: &'a [u8]) -> Result<(), Failure> {
+        self.debug = Some(ElfFile64::parse(bytes)?);
+        Ok(())
+    }
+
+    fn described(&self) -> &ElfFile64<'a, object::LittleEndian> {
+        self.debug.as_ref().unwrap_or(&self.file)
     }
 
     /// Whether it is not position-independent.
@@ -42,7 +64,7 @@ impl<'a> Elf<'a> {
 
     /// Whether it names a dynamic loader, which is what brings the probe in.
     pub fn is_dynamic(&self) -> bool {
-        self.has_section(".interp")
+        self.file.section_by_name(".interp").is_some()
     }
 
     /// Whether it brings a `malloc` of its own, which the probe cannot stand in front of.
@@ -51,9 +73,11 @@ impl<'a> Elf<'a> {
             && self.file.dynamic_symbols().any(|it| it.is_definition() && it.name() == Ok("malloc"))
     }
 
-    /// The contents of a section, or nothing if there is none.
+    /// The contents of a section of debugging information, or nothing if there is none.
     pub fn section(&self, name: &str) -> Result<Cow<'a, [u8]>, Failure> {
-        let Some(section) = self.file.section_by_name(name) else { return Ok(Cow::default()) };
+        let Some(section) = self.described().section_by_name(name) else {
+            return Ok(Cow::default());
+        };
         let stored = section.compressed_data()?;
         let mut plain = Vec::new();
         match stored.format {
@@ -73,8 +97,10 @@ impl<'a> Elf<'a> {
     }
 
     pub fn functions(&self) -> BTreeMap<u64, Symbol<'a>> {
-        let defined =
-            self.file.symbols().filter(|it| it.kind() == SymbolKind::Text && it.is_definition());
+        let defined = self
+            .described()
+            .symbols()
+            .filter(|it| it.kind() == SymbolKind::Text && it.is_definition());
         let mut functions = BTreeMap::new();
         for symbol in defined {
             let name = symbol.name().unwrap_or_default();

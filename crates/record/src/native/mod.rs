@@ -18,6 +18,7 @@ mod plan;
 mod protocol;
 mod samples;
 mod server;
+mod split;
 mod stub;
 mod tables;
 mod types;
@@ -31,8 +32,8 @@ use std::{fs, io, thread};
 
 use invaria_base::Diagnostic;
 
-use crate::run::{locate, private_folder, variable};
-use crate::{Event, Log};
+use crate::Log;
+use crate::process::{self, locate, prepend};
 use server::Server;
 
 /// Why a file could not be read or planned for.
@@ -40,34 +41,27 @@ type Failure = Box<dyn std::error::Error>;
 
 const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.so"));
 
-/// Runs `command`, and watches the C and C++ of the user's that it and its children run.
-pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
+/// Runs `command`, which has the probe from `folder`, and watches the C and C++ of the user's that
+/// it and its children run.
+pub fn run(command: Command, folder: &Path, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
     let program =
         locate(Path::new(command.get_program())).and_then(|path| path.canonicalize().ok());
     let arguments = command.get_args().filter_map(|argument| fs::canonicalize(argument).ok());
     let named: Vec<_> = program.iter().cloned().chain(arguments).collect();
-    let prepared = private_folder().and_then(|folder| {
-        let server = Server::open(folder.path(), program, log)?;
-        preload(&mut command, folder.path())?;
-        Ok((server, folder))
-    });
-    match prepared {
-        Ok((server, _folder)) => thread::scope(|scope| {
-            let serving = scope.spawn(|| server.serve());
-            let status = crate::run::run(command, log);
-            server.close();
-            serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            server.explain(&named);
-            status
-        }),
-        Err(error) => {
-            log.send(vec![Event::Note(format!("C and C++ cannot be recorded: {error}"))]);
-            crate::run::run(command, log)
-        }
-    }
+    let server =
+        Server::open(folder, program, log).map_err(|error| Diagnostic::file(folder, error))?;
+    thread::scope(|scope| {
+        let serving = scope.spawn(|| server.serve());
+        let status = process::run(command, log);
+        server.close();
+        serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        server.explain(&named);
+        status
+    })
 }
 
-fn preload(command: &mut Command, folder: &Path) -> io::Result<()> {
+/// Has every process that `command` starts load the probe, which is unpacked in `folder`.
+pub fn preload(command: &mut Command, folder: &Path) -> io::Result<()> {
     let probe = folder.join("probe.so");
     fs::write(&probe, PROBE)?;
     let unfit = |cause| io::Error::other(format!("{} {cause}; set TMPDIR", folder.display()));
@@ -77,14 +71,8 @@ fn preload(command: &mut Command, folder: &Path) -> io::Result<()> {
     mapping::Mapping::new(&fs::File::open(&probe)?, libc::PROT_READ | libc::PROT_EXEC)
         .map_err(|_| unfit("is on a file system that allows no code"))?;
 
+    prepend(command, "LD_PRELOAD", probe);
     // AddressSanitizer insists on coming first unless told otherwise.
-    for (name, ours) in [("LD_PRELOAD", probe), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())]
-    {
-        let (mut value, theirs) = (ours.into_os_string(), variable(command, name));
-        if !theirs.is_empty() {
-            value.extend([":".as_ref(), &*theirs]);
-        }
-        command.env(name, value);
-    }
+    prepend(command, "ASAN_OPTIONS", "verify_asan_link_order=0");
     Ok(())
 }

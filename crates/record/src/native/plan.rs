@@ -26,7 +26,7 @@ use super::variables::{Explorer, Root};
 use super::x86::{self, Instruction};
 use crate::survey::MAX_COLUMNS;
 use crate::wire::BUDGET;
-use crate::{Event, Function, FunctionId, Log, Place, Variable, is_secret};
+use crate::{Function, FunctionId, Log, Place, Variable, is_secret};
 
 /// A parameter or a result with more bytes than this is not copied.
 const MAX_COPIED: usize = 1 << 14;
@@ -124,11 +124,10 @@ pub fn plan<'a>(
     }
     if !unpatched.is_empty() {
         let cause = "not watched, as their first instructions cannot be replaced";
-        log.send(vec![Event::Note(format!("{cause}: {}", unpatched.join(", ")))]);
+        log.note(format!("{cause}: {}", unpatched.join(", ")));
     }
     if is_optimised {
-        let note = "optimised code does not show inlined calls and some values: build with -O0";
-        log.send(vec![Event::Note(note.into())]);
+        log.note("optimised code does not show inlined calls and some values: build with -O0");
     }
 
     let Planner { mut tables, globals, .. } = planner;

@@ -126,8 +126,7 @@ impl<'a> Receiver<'a> {
             start += fresh;
             read.store(start, Release);
             let Some(used) = self.pass_on(&pending) else {
-                let reason = "a C or C++ program overwrote the recorder's memory";
-                self.log.send(vec![Event::Missed(reason.into())]);
+                self.log.missed("a C or C++ program overwrote the recorder's memory");
                 break true;
             };
             pending.drain(..used);

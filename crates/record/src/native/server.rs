@@ -15,13 +15,14 @@ use std::{env, thread};
 use rustc_hash::FxHashMap;
 
 use super::Failure;
-use super::dwarf::{Info, is_system};
+use super::dwarf::{Info, is_system, reader};
 use super::elf::Elf;
 use super::mapping::Mapping;
 use super::plan::{Planned, plan};
 use super::protocol::{ASK_PLANS, ASK_RING, SOCKET, TELL_FAILURE};
 use super::samples::{Receiver, Watched};
-use crate::{Event, Log};
+use super::split::Split;
+use crate::Log;
 
 /// How long processes that outlive the command are waited for.
 const GRACE: Duration = Duration::from_secs(1);
@@ -69,9 +70,7 @@ impl<'a> Server<'a> {
             for stream in self.listener.incoming().map_while(Result::ok) {
                 scope.spawn(|| {
                     if let Err(error) = self.answer(stream) {
-                        self.tell(Event::Missed(format!(
-                            "a process could not be recorded: {error}"
-                        )));
+                        self.log.missed(format!("a process could not be recorded: {error}"));
                     }
                 });
             }
@@ -90,7 +89,7 @@ impl<'a> Server<'a> {
         if self.watched.read().is_ok_and(|watched| watched.is_empty()) {
             let unseen = || named.iter().find_map(|file| self.why_unseen(file));
             if let Some(reason) = self.obstacle.get().cloned().or_else(unseen) {
-                self.tell(Event::Note(reason));
+                self.log.note(reason);
             }
         }
     }
@@ -109,10 +108,6 @@ impl<'a> Server<'a> {
             }
         };
         Some(format!("{} {cause}", self.shown(file)))
-    }
-
-    fn tell(&self, event: Event) {
-        self.log.send(vec![event]);
     }
 
     fn shown(&self, path: &Path) -> String {
@@ -144,8 +139,7 @@ impl<'a> Server<'a> {
                 reply(Some(&path));
                 drop(stream);
                 if !receiver.drain(|| self.ended.get().is_some_and(|end| end.elapsed() > GRACE)) {
-                    let note = "a process outlived the command, and was recorded no further";
-                    self.tell(Event::Note(note.into()));
+                    self.log.note("a process outlived the command, and was recorded no further");
                 }
                 fs::remove_file(path)?;
             }
@@ -153,7 +147,7 @@ impl<'a> Server<'a> {
                 let file = paths.next().map(|path| self.shown(path)).unwrap_or_default();
                 let cause =
                     "a debugger or another tool has changed its code, or the system forbids that";
-                self.tell(Event::Missed(format!("{file} could not be watched: {cause}")));
+                self.log.missed(format!("{file} could not be watched: {cause}"));
             }
             _ => {}
         }
@@ -170,10 +164,7 @@ impl<'a> Server<'a> {
         let mut plans = self.plans.lock().ok()?;
         let make = || {
             self.make_plan(path, &file).unwrap_or_else(|error| {
-                self.tell(Event::Missed(format!(
-                    "{} could not be read: {error}",
-                    self.shown(path)
-                )));
+                self.log.missed(format!("{} could not be read: {error}", self.shown(path)));
                 None
             })
         };
@@ -183,13 +174,22 @@ impl<'a> Server<'a> {
     fn make_plan(&self, path: &Path, file: &File) -> Result<Option<PathBuf>, Failure> {
         let mapping = Mapping::new(file, libc::PROT_READ)?;
         // SAFETY: the file is running, and linkers replace a file rather than write to it.
-        let elf = Elf::parse(unsafe { std::slice::from_raw_parts(mapping.start, mapping.len) })?;
+        let bytes = unsafe { std::slice::from_raw_parts(mapping.start, mapping.len) };
+        let debug_file = Elf::parse(bytes)?.read_debug_file(path);
+        let mut elf = Elf::parse(bytes)?;
+        if let Some(bytes) = &debug_file {
+            elf.use_debug_file(bytes)?;
+        }
         let sections = gimli::DwarfSections::load(|section| elf.section(section.name()))?;
-        let mut info =
-            Info::new(sections.borrow(|it| gimli::EndianSlice::new(it, gimli::LittleEndian)))?;
+        let dwarf = sections.borrow(|it| reader(it));
+        let split = Split::load(&dwarf, path)?;
+        let mut info = Info::new(dwarf, &split)?;
 
         // Interpreters and tools under a folder such as `.venv` or `.pyenv` are not the user's.
-        let is_hidden = |part: &OsStr| part.as_bytes().starts_with(b".") && part != ".libs";
+        let is_hidden = |part: &OsStr| {
+            part.as_bytes().starts_with(b".") && part != ".libs"
+                || ["site-packages", "node_modules"].iter().any(|name| part == *name)
+        };
         let is_at_home =
             path.strip_prefix(&self.home).is_ok_and(|below| !below.iter().any(is_hidden));
         let is_near = is_at_home || self.program.as_deref() == Some(path);
@@ -197,7 +197,7 @@ impl<'a> Server<'a> {
         if units.peek().is_none() {
             let cause = match info.units.iter().any(|unit| unit.is_split) {
                 true => {
-                    "keeps its debugging information in other files: build it without -gsplit-dwarf"
+                    "was built with -gsplit-dwarf, and its .dwo files are gone or from another build"
                 }
                 false => {
                     "has no debugging information for C or C++: build it with -g, and do not strip it"
@@ -220,7 +220,7 @@ impl<'a> Server<'a> {
         }
         if elf.has_allocator() {
             let cause = "has a malloc of its own, so pointers to the heap are not followed";
-            self.tell(Event::Note(format!("{} {cause}", self.shown(path))));
+            self.log.note(format!("{} {cause}", self.shown(path)));
         }
         let (_, plan_path, plan_file) = self.new_file()?;
         tables.write(plan, &plan_file)?;

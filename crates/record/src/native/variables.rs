@@ -13,7 +13,7 @@ use super::protocol::{Elements, List, MAX_TEXT, Run, Step};
 use super::samples::{Column, Decoding};
 use super::tables::Tables;
 use super::types::{Field, Kind, Record, Type, Types};
-use crate::survey::{length_name, size_name};
+use crate::survey::{length_name, size_name, type_name};
 use crate::{Settings, Variable, is_secret};
 
 /// A value with more variables than this is looked at less deeply.
@@ -378,8 +378,7 @@ impl<'a, 'i> Explorer<'a, 'i> {
 
     fn run_time_type(&mut self, ty: &Type, object: &Object, enclosing: u32) {
         if ty.is_polymorphic() {
-            let name =
-                object.then(Step::TypeOfObject).within(enclosing, format!("type({})", object.name));
+            let name = object.then(Step::TypeOfObject).within(enclosing, type_name(&object.name));
             let class = Type::new("string", 0, Kind::Opaque);
             self.add(&Object { role: Role::ClassName, ..name }, &class, Decoding::TypeName);
         }

@@ -144,24 +144,27 @@ sub _minds_context ($op) {
     return 0;
 }
 
-# What invaria wants of the sub `name`, or 0. It finds the parameters in the source.
-sub _describe ($name) {
-    my $code = B::svref_2object( \&{$name} );
+# What invaria wants of the sub that has this name or address, or 0. It finds the parameters in the source.
+sub _describe ($target) {
+    my $code = B::svref_2object( \&{$target} );
     return 0 if $code->XSUB || !${ $code->START } || $code->CvFLAGS & B::CVf_LVALUE;
     my $first = $code->START;
     $first = $first->next while ${$first} && !$first->isa('B::COP');
     return 0 if !${$first};
     my ( $file, $line ) = ( $first->file, $first->line );
 
-    # The file-scoped `my` variables that it uses.
-    my ( $names, $values ) = map { [ $_->ARRAY ] } $code->PADLIST->ARRAY;
-    my %outer = map { $names->[$_]->PV => $values->[$_]->object_2svref }
+    my $stash   = $code->GV->can('STASH') && $code->GV->STASH;
+    my $package = $stash && $stash->can('NAME') && $stash->NAME or return 0;
+    my $name    = ref $target ? "${package}::" . $code->GV->NAME : $target;
+
+    # The places in its pad of the outer `my` variables that it uses.
+    my $names = [ $code->PADLIST->ARRAYelt(0)->ARRAY ];
+    my %outer = map { $names->[$_]->PV => $_ }
         grep { $names->[$_]->can('FLAGS') && $names->[$_]->FLAGS & B::PADNAMEt_OUTER && !( $names->[$_]->FLAGS & B::SVpad_OUR ) } 0 .. $#{$names};
     my ( $number, $has_result, @wanted )
         = _ask( 'sub', _text($name), _text($file), _integer($line), _is_own($file) ? 'T' : 'F', _texts( sort keys %outer ) );
     return 0 if !defined $number;
 
-    my $package = $code->GV->STASH->NAME;
     $watched_packages{$package} = 1;
     my %sub = ( number => _integer($number), exit => _integer( $FIRST_EXIT + $line ), has_result => $has_result );
     $sub{is_plain} = $has_result && !_minds_context( $code->ROOT );
@@ -178,39 +181,50 @@ sub _describe ($name) {
     return \%sub;
 }
 
+# Closures of one sub share its code, and each has variables of its own.
+sub _code_of ($closure) {
+    my $code = B::svref_2object($closure);
+    return $code->XSUB ? 0 : ${ $code->ROOT } . q{ } . $code->OUTSIDE_SEQ;
+}
+
+sub _shared ( $sub, $target ) {
+    my $pad = B::svref_2object( \&{$target} )->PADLIST->ARRAYelt(1);
+    return [ map { ref ? $_ : $pad->ARRAYelt($_)->object_2svref } @{ $sub->{shared} } ];
+}
+
 sub _is_due ($sub) {
     my $call = $sub->{calls}++;
     return 0 if $call < $sub->{due};
     return 1 if $SAMPLE ? $call < $SAMPLE : $sub->{cost} < $BUDGET;
     _send( _tuple( _text('sampled'), $sub->{number} ) ) if !$sub->{due};
     use integer;
-    my $gap = $SAMPLE ? 2 * $call / $SAMPLE : $sub->{cost} * $sub->{last_cost} / $BUDGET;
+    my $gap = $SAMPLE ? 2 * $call / $SAMPLE : $sub->{cost} * ( 4 + $sub->{last_cost} / 32 ) / $BUDGET;
     $sub->{due} = $call + 1 + ( $call * 2_654_435_761 >> 16 ) % $gap;
     return 1;
 }
 
-# A call is [sub, number, arguments]. The arguments are copies, as the sub may shift or change them.
+# A call is [sub, number, globals, arguments]. The arguments are copies, as the sub may shift or change them.
 sub _sample ( $call, $place, @rest ) {
-    my ( $sub, $number, @arguments ) = @{$call};
+    my ( $sub, $number, $globals, @arguments ) = @{$call};
     my @values = map { $_ ? _read( $_, $DEPTH ) : $UNKNOWN } @arguments;
-    for my $shared ( @{ $sub->{shared} } ) {
+    for my $shared ( $globals ? @{$globals} : () ) {
         my $base = builtin::reftype($shared);
         push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
     }
     my $message = _tuple( $sub->{number}, $place, $number, @values, @rest );
-    $sub->{cost} += $sub->{last_cost} = length $message > 256 ? 4 * ( length($message) - 256 ) : 4;
+    $sub->{cost} += $sub->{last_cost} = length $message > 96 ? 4 * ( length($message) - 96 ) : 4;
     return _send($message);
 }
 
 sub _copy ($scalar) { return B::svref_2object($scalar)->FLAGS & B::SVs_GMG ? undef : \( my $copy = ${$scalar} ) }
 
-sub _enter ( $sub, $given ) {
+sub _enter ( $sub, $target, $given ) {
     my @arguments = map { exists $given->[$_] ? _copy( \$given->[$_] ) : undef } @{ $sub->{arguments} };
     if ( defined $sub->{rest} ) {
         my @copies = map { _copy( \$given->[$_] ) } $sub->{rest} .. $#{$given};
         push @arguments, ( grep { !$_ } @copies ) ? undef : \[ map { ${$_} } @copies ];
     }
-    my $call = bless [ $sub, _integer( ++$calls ), @arguments ], 'DB::Call';
+    my $call = bless [ $sub, _integer( ++$calls ), $sub->{shared} && _shared( $sub, $target ), @arguments ], 'DB::Call';
     _sample( $call, _integer($ENTRY) );
     return $call;
 }
@@ -237,11 +251,11 @@ my %state;
 
 sub sub {    ## no critic (ProhibitBuiltinHomonyms, RequireArgUnpacking)
     my ( $target, $call ) = $DB::sub;
-    if ( !ref $target && ( $subs{$target} // 1 ) && !$state{busy} ) {
+    if ( ( ref $target || ( $subs{$target} // 1 ) ) && !$state{busy} ) {
         local $state{busy} = 1;
         my $error = 0 + $!;
-        my $sub   = $subs{$target} //= _describe($target);
-        $call = _enter( $sub, \@_ ) if $sub && _is_due($sub);
+        my $sub   = $subs{ ref $target ? _code_of($target) : $target } //= _describe($target);
+        $call = _enter( $sub, $target, \@_ ) if $sub && _is_due($sub);
         $! = $error;    ## no critic (RequireLocalizedPunctuationVars)
     }
     return &{$target} if !$call;

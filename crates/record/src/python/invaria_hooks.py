@@ -8,8 +8,9 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, ModuleType, TracebackType
 from typing import Any
 
+from invaria_calls import report
 from invaria_rewrite import codes_in, name_of, rewrite
-from invaria_values import SELECTING, channel, report, watched_modules
+from invaria_values import SELECTING, channel, watched_modules
 
 STANDARD = os.path.dirname(os.__file__) + os.sep
 INSTALLED = f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"

@@ -5,17 +5,19 @@ Unlike a tracing function, this costs other code nothing and leaves room for cov
 
 import ast
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from invaria_values import Function, Place, channel, functions
+from invaria_calls import Function, Inner, functions
+from invaria_values import channel
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 # No program can spell this name, and pytest leaves such names out of its listings.
 CALL = "@call"
-STARRED, DOUBLE_STARRED, GENERATOR = 0x04, 0x08, 0x20 | 0x200
+STARRED, DOUBLE_STARRED, ASYNC_GENERATOR = 0x04, 0x08, 0x200
 # A function that uses one of these would notice the change.
 INTROSPECTION = {"locals", "f_locals", "@pytest_ar"}
 # The object's invariant need not hold around these.
@@ -42,9 +44,10 @@ def parameters_of(code: CodeType) -> list[str]:
     return list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred])
 
 
-def name_of(code: CodeType, module: str) -> str:
+def name_of(code: CodeType, module: str, alias: str = "<lambda>") -> str:
     shown = ", ".join(name for name in parameters_of(code) if name not in ("self", "cls"))
-    return f"{module}.{code.co_qualname.replace('<locals>.', '')}({shown})"
+    path = code.co_qualname.replace("<locals>.", "").removesuffix(code.co_name)
+    return f"{module}.{path}{alias if code.co_name == '<lambda>' else code.co_name}({shown})"
 
 
 def key_of(code: CodeType) -> tuple[str, int]:
@@ -106,10 +109,12 @@ def tuple_of(names: list[str]) -> str:
 
 
 class Body:
-    """Adds the calls at the returns and the loop heads of one function."""
+    """Adds the calls at the returns, the yields and the loop heads of one function."""
 
     def __init__(self, definition: Definition, code: CodeType, function: Function) -> None:
         self.function = function
+        self.parameters = parameters_of(code)
+        self.may_return_value = not code.co_flags & ASYNC_GENERATOR
         self.readable = {*code.co_varnames, *code.co_cellvars} - {"_", "cls"}
         for node in ast.walk(definition):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del):
@@ -120,7 +125,9 @@ class Body:
     def visit(self, block: list[Any], bound: list[str]) -> list[str]:
         """Takes the names that are sure to be bound before `block`, and gives those after it."""
         for statement in block:
-            if isinstance(statement, ast.Return) and self.function.has_calls:
+            if not hasattr(statement, "body") and not hasattr(statement, "cases"):
+                self.visit_yields(statement)
+            if isinstance(statement, ast.Return) and self.may_return_value:
                 hook = parsed(f"__call__.returns({statement.lineno}, None)", statement)
                 hook.args[1] = statement.value or hook.args[1]
                 statement.value = hook
@@ -133,6 +140,7 @@ class Body:
         return bound
 
     def visit_compound(self, statement: Any, bound: list[str]) -> None:
+        used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
         items = getattr(statement, "items", [])
         targets = [getattr(statement, "target", None), *(item.optional_vars for item in items)]
         inside = bound + [name for target in targets for name in bound_by(target)]
@@ -142,88 +150,146 @@ class Body:
         self.visit(getattr(statement, "orelse", []), bound)
         self.visit(getattr(statement, "finalbody", []), bound)
         if isinstance(statement, ast.While):
-            both = [self.loop(statement, inside, statement.test), statement.test]
+            both = [self.loop(statement, inside, used, statement.test), statement.test]
             statement.test = ast.copy_location(ast.BoolOp(ast.And(), both), statement.test)
         elif isinstance(statement, ast.For | ast.AsyncFor):
-            hook = ast.Expr(self.loop(statement, inside, statement))
+            hook = ast.Expr(self.loop(statement, inside, used, statement))
             statement.body.insert(0, place(hook, statement))
 
-    def loop(self, statement: ast.stmt, bound: list[str], at: ast.AST) -> Any:
+    def visit_yields(self, statement: ast.stmt) -> None:
+        for node in [node for node in within(statement) if isinstance(node, ast.Yield)]:
+            index, kept = self.add("yield", node.lineno, self.parameters, {*self.parameters})
+            hook = parsed(f"__call__.yields({index}, None, {tuple_of(kept)})", node)
+            hook.args[1] = node.value or hook.args[1]
+            node.value = hook
+
+    def loop(self, statement: ast.stmt, bound: list[str], used: set[str], at: ast.AST) -> Any:
+        index, kept = self.add("loop", statement.lineno, bound, used)
+        return parsed(f"__call__.loop({index}, {tuple_of(kept)})", at)
+
+    def add(self, kind: str, line: int, bound: list[str], used: set[str]) -> tuple[int, list[str]]:
+        """Announces a place inside the function. Gives its index and the locals to pass."""
         names = [name for name in dict.fromkeys(bound) if name in self.readable]
-        number, loops = self.function.function, self.function.loops
-        kept = channel.ask("loop", number, statement.lineno, names)
-        loops.append(Place(number))
-        return parsed(f"__call__.loop({len(loops) - 1}, {tuple_of(kept)})", at)
+        number, inner = self.function.function, self.function.inner
+        kept = channel.ask(kind, number, line, names)
+        inner.append(Inner(number, -1 - len(inner), [name in used for name in kept]))
+        return len(inner) - 1, kept
 
 
-def is_test(definition: Definition, code: CodeType) -> bool:
+def is_test(code: CodeType, decorators: list[ast.expr]) -> bool:
     owner = code.co_qualname.partition(".")[0]
-    is_fixture = any("fixture" in ast.dump(node) for node in definition.decorator_list)
+    is_fixture = any("fixture" in ast.dump(node) for node in decorators)
     is_case = owner.startswith("Test") or owner.endswith(("Test", "Tests", "TestCase"))
     return is_fixture or is_case or owner.startswith("test_")
 
 
-def watch(
-    definition: Definition, code: CodeType, module: str, data: set[str], is_own: bool
-) -> bool:
-    """Rewrites `definition`, if it is to be watched."""
-    nodes = list(within(definition))
-    is_compiled = any("jit" in ast.dump(node) for node in definition.decorator_list)
-    calls = [node for node in nodes if isinstance(node, ast.Call) and not node.args]
-    lists_locals = any(bound_by(call.func) in (["vars"], ["dir"]) for call in calls)
-    if is_compiled or lists_locals or INTROSPECTION.intersection(code.co_names):
-        return False
-
-    parameters = [name for name in parameters_of(code) if name != "cls"]
-    used = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
-    local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
-    shared = [name for name in used if name in data and name not in local]
-    owner, _, method = code.co_qualname.replace("<locals>.", "").rpartition(".")
-    is_method = bool(owner) and parameters[:1] == ["self"]
-    is_public = method.endswith("__") or not method.startswith("_")
-    keeps_invariant = is_method and is_public and method not in UNFINISHED
-    answer = channel.ask(
-        "function",
-        name_of(code, module),
-        f"{module}.{owner}" if keeps_invariant else None,
-        code.co_filename,
-        definition.lineno,
-        is_own and not is_test(definition, code),
-        parameters,
-        shared,
-    )
-    if not answer:
-        return False
-
-    number, kept = int(answer[0]), answer[1:]
-    shared = [name for name in shared if name in kept]
-    has_calls = not code.co_flags & GENERATOR
-    function = functions[number] = Function(number, shared, definition.end_lineno or 0, has_calls)
-    function.is_constructor = is_method and method == "__init__"
-    returns_value = any(isinstance(node, ast.Return) and node.value for node in nodes)
-    function.has_result = returns_value and "return" in kept
-    Body(definition, code, function).visit(definition.body, parameters)
-
-    start = int(ast.get_docstring(definition) is not None)
-    arguments = tuple_of([name for name in parameters if name in kept])
-    call = parsed(f"__invaria__({number}, {arguments})", None)
-    item = ast.withitem(call, place(ast.Name(CALL, ast.Store()), None))
-    body = definition.body[start:] or [place(ast.Pass(), None)]
-    definition.body[start:] = [place(ast.With([item], body), None)]
-    return True
+def lambdas_in(tree: ast.Module) -> dict[ast.AST, str]:
+    """The lambdas that serve as functions of their own, with the names that they are given."""
+    names: dict[ast.AST, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Return) and node.value:
+            names[node.value] = "<lambda>"
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            names[node.value] = getattr(target, "id", getattr(target, "attr", "<lambda>"))
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values):
+                if isinstance(key, ast.Constant) and type(key.value) is str:
+                    names[value] = f"<lambda {key.value}>" if key.value.isidentifier() else ""
+    return {node: name for node, name in names.items() if name and isinstance(node, ast.Lambda)}
 
 
-def rewrite(code: CodeType, source: bytes, module: str, is_own: bool) -> CodeType:
+class Module:
+    """Rewrites the functions of one module."""
+
+    def __init__(self, name: str, tree: ast.Module, is_own: bool) -> None:
+        self.name = name
+        self.is_own = is_own
+        self.data = data_of(tree)
+        self.lambdas = lambdas_in(tree)
+
+    def watch(self, definition: Definition | ast.Lambda, code: CodeType) -> bool:
+        """Rewrites `definition`, if it is to be watched."""
+        announced = self.announce(definition, code)
+        if not announced:
+            return False
+        function, arguments = announced
+        call = f"__invaria__({function.function}, {tuple_of(arguments)})"
+        if isinstance(definition, ast.Lambda):
+            hook = parsed(f"{call}.ends(None)", definition.body)
+            hook.args[0], definition.body = definition.body, hook
+            return True
+
+        Body(definition, code, function).visit(definition.body, parameters_of(code))
+        start = int(ast.get_docstring(definition) is not None)
+        item = ast.withitem(parsed(call, None), place(ast.Name(CALL, ast.Store()), None))
+        body = definition.body[start:] or [place(ast.Pass(), None)]
+        definition.body[start:] = [place(ast.With([item], body), None)]
+        return True
+
+    def announce(
+        self, definition: Definition | ast.Lambda, code: CodeType
+    ) -> tuple[Function, list[str]] | None:
+        """The function and the parameters to pass, if it is to be watched."""
+        nodes = list(within(definition))
+        decorators = getattr(definition, "decorator_list", [])
+        is_lambda = isinstance(definition, ast.Lambda)
+        is_compiled = any("jit" in ast.dump(node) for node in decorators)
+        calls = [node for node in nodes if isinstance(node, ast.Call) and not node.args]
+        lists_locals = any(bound_by(call.func) in (["vars"], ["dir"]) for call in calls)
+        if is_compiled or lists_locals or INTROSPECTION.intersection(code.co_names):
+            return None
+
+        parameters = [name for name in parameters_of(code) if name != "cls"]
+        used = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
+        local = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+        shared = [name for name in used if name in self.data and name not in local]
+        owner, _, method = code.co_qualname.replace("<locals>.", "").rpartition(".")
+        is_method = bool(owner) and parameters[:1] == ["self"] and not is_lambda
+        is_public = method.endswith("__") or not method.startswith("_")
+        keeps_invariant = is_method and is_public and method not in UNFINISHED
+        is_mere_argument = is_lambda and definition not in self.lambdas
+        answer = channel.ask(
+            "function",
+            name_of(code, self.name, self.lambdas.get(definition, "<lambda>")),
+            f"{self.name}.{owner}" if keeps_invariant else None,
+            code.co_filename,
+            definition.lineno,
+            self.is_own and not is_test(code, decorators) and not is_mere_argument,
+            parameters,
+            shared,
+        )
+        if not answer:
+            return None
+
+        number, kept = int(answer[0]), answer[1:]
+        shared = [name for name in shared if name in kept]
+        function = functions[number] = Function(number, shared, definition.end_lineno or 0)
+        function.is_constructor = is_method and method == "__init__"
+        returns_value = any(isinstance(node, ast.Return) and node.value for node in nodes)
+        function.is_secret = "return" not in kept
+        function.has_result = (is_lambda or returns_value) and not function.is_secret
+        return function, [name for name in parameters if name in kept]
+
+
+def rewrite(code: CodeType, source: bytes, name: str, is_own: bool) -> CodeType:
     """`code`, with new code for the watched functions only. The rest may be another tool's."""
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(source)
+        module, watched = Module(name, tree, is_own), set()
         codes = {key_of(inner): inner for inner in codes_in(code)}
-        data, watched = data_of(tree), set()
-        for node in list(ast.walk(tree)):
+        nodes = list(ast.walk(tree))
+        lambdas_on = Counter(node.lineno for node in nodes if isinstance(node, ast.Lambda))
+        for node in nodes:
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 key = node.name, min(part.lineno for part in [node, *node.decorator_list])
-                if key in codes and watch(node, codes[key], module, data, is_own):
-                    watched.add(key)
+            # The code of two lambdas on one line cannot be told apart.
+            elif isinstance(node, ast.Lambda) and lambdas_on[node.lineno] == 1:
+                key = "<lambda>", node.lineno
+            else:
+                continue
+            if key in codes and module.watch(node, codes[key]):
+                watched.add(key)
         if not watched:
             return code
         compiled = compile(tree, code.co_filename, "exec", dont_inherit=True)

@@ -1,22 +1,18 @@
 """Reads values without running any of the program's code, and sends them to invaria."""
 
 import _socket
-import builtins
 import marshal
 import os
-import sys
 from _thread import RLock  # type: ignore[attr-defined]
 from collections import deque
 from collections.abc import Callable, Iterable
 from enum import Enum
-from itertools import count
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 LIMITS = os.environ["INVARIA_LIMITS"].split()
 DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, BUDGET, SELECTING = map(int, LIMITS)
 ADDRESS = os.environ["INVARIA_CHANNEL"]
-ENTRY, THROW, FIRST_EXIT = 0, 1, 2
 # The depth of an element: its fields are read, but nothing that they refer to.
 ELEMENT = -2
 # An object that is used as a dictionary has no end of shapes.
@@ -70,7 +66,7 @@ class Channel:
 
 
 channel = Channel()
-# The modules whose objects are looked into.
+# The modules whose classes, and their subclasses, are looked into.
 watched_modules: set[str] = set()
 # By the identity of the type, since a metaclass may define its hash. The reader keeps it alive.
 readers: dict[int, Reader] = {id(type(...)): lambda _value, _depth: ...}
@@ -120,7 +116,8 @@ def choose_reader(kind: type) -> Reader:
     for base in list, tuple, deque, set, frozenset, dict:
         if issubclass(kind, base):
             return collection_reader(kind, base)
-    if describe(kind, "__module__") in watched_modules:
+    modules = [describe(base, "__dict__").get("__module__") for base in bases]
+    if watched_modules.intersection(name for name in modules if type(name) is str):
         return object_reader(kind, members)
     number = shape("record", kind)[0]
     return lambda value, _: (number, id(value))
@@ -215,112 +212,3 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
         return tuple(form)
 
     return reader
-
-
-class Place:
-    """A function or a loop, which is watched ever more seldom once it is hot."""
-
-    def __init__(self, function: int) -> None:
-        self.function = function
-        self.visits = self.due = self.cost = self.last_cost = 0
-
-    def is_due(self) -> bool:
-        visit = self.visits
-        self.visits += 1
-        if visit < self.due:
-            return False
-        if visit >= SAMPLE if SAMPLE else self.cost >= BUDGET:
-            if self.due == 0:
-                report("sampled", self.function)
-            gap = 2 * visit // SAMPLE if SAMPLE else self.cost * self.last_cost // BUDGET
-            self.due = visit + 1 + (visit * 2654435761 >> 16) % gap
-        return True
-
-    def sample(self, place: int, call: int, values: Iterable[object], *rest: Any) -> None:
-        try:
-            forms = [value if type(value) is int else read(value, DEPTH) for value in values]
-            data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
-            self.last_cost = 4 * max(len(data) - 256, 1)
-            self.cost += self.last_cost
-            channel.send(data)
-        except Exception:  # The stack or the memory is full, or invaria has gone.
-            pass
-
-
-class Function(Place):
-    def __init__(self, number: int, shared: list[str], last_line: int, has_calls: bool) -> None:
-        super().__init__(number)
-        self.shared = shared
-        self.last_exit = FIRST_EXIT + last_line
-        self.has_calls = has_calls
-        self.is_constructor = False
-        self.has_result = False
-        self.loops: list[Place] = []
-
-
-functions: dict[int, Function] = {}
-unknown = Function(0, [], 0, has_calls=False)
-call_numbers = count(1)
-
-
-def report(*message: Any) -> None:
-    try:
-        channel.send(marshal.dumps(message, 2))
-    except OSError:
-        pass
-
-
-class Call:
-    """One call of a watched function, whose body stands in `with Call(number, arguments)`."""
-
-    __slots__ = "function", "arguments", "number", "scope", "exit", "result"
-
-    def __init__(self, number: int, arguments: tuple[object, ...]) -> None:
-        function = self.function = functions.get(number, unknown)
-        self.number = 0
-        if function.has_calls and function.is_due():
-            self.number = next(call_numbers)
-            self.arguments = arguments
-            self.exit = function.last_exit
-            self.result: object = None
-            if function.is_constructor:
-                arguments = ..., *arguments[1:]
-            if function.shared:
-                self.scope = sys._getframe(1).f_globals
-                arguments += self.shared()
-            function.sample(ENTRY, self.number, arguments)
-
-    def shared(self) -> tuple[object, ...]:
-        return tuple([self.scope.get(name, ...) for name in self.function.shared])
-
-    def __enter__(self) -> "Call":
-        return self
-
-    def returns(self, line: int, result: object) -> object:
-        self.exit = FIRST_EXIT + line
-        self.result = result
-        return result
-
-    def loop(self, index: int, values: tuple[object, ...]) -> bool:
-        function = self.function
-        if function is not unknown and function.loops[index].is_due():
-            function.loops[index].sample(-1 - index, 0, values)
-        return True
-
-    def __exit__(self, kind: type | None, error: BaseException | None, _trace: object) -> None:
-        if self.number:
-            function, values = self.function, self.arguments
-            if function.shared:
-                values += self.shared()
-            if kind:
-                name = describe(kind, "__qualname__")
-                function.sample(THROW, self.number, values, name)
-            else:
-                values += (self.result if function.has_result else ...,)
-                function.sample(self.exit, self.number, values)
-            # A traceback keeps the frame, and the frame keeps this.
-            self.arguments = ()
-        self.result = None
-
-
-vars(builtins)["__invaria__"] = Call

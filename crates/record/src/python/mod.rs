@@ -1,17 +1,18 @@
 //! Python: a `sitecustomize` module recompiles the watched functions with calls of the recorder.
 
-use std::io;
 use std::path::Path;
 use std::process::Command;
+use std::{fs, io};
 
 use invaria_base::Position;
 
-use crate::run::variable;
-use crate::wire::{Field, Form, Registry, Routine, unpack};
-use crate::{Function, is_secret};
+use crate::process::prepend;
+use crate::wire::{Field, Form, Registry, Routine};
+use crate::{Function, Place, is_secret};
 
 const FILES: &[(&str, &str)] = &[
     ("sitecustomize.py", include_str!("sitecustomize.py")),
+    ("invaria_calls.py", include_str!("invaria_calls.py")),
     ("invaria_hooks.py", include_str!("invaria_hooks.py")),
     ("invaria_rewrite.py", include_str!("invaria_rewrite.py")),
     ("invaria_values.py", include_str!("invaria_values.py")),
@@ -20,12 +21,9 @@ const FILES: &[(&str, &str)] = &[
 /// Has every Python that `command` starts load the recorder, which is unpacked under `folder`.
 pub fn attach(command: &mut Command, folder: &Path) -> io::Result<()> {
     let folder = folder.join("python");
-    unpack(&folder, FILES)?;
-    let (mut path, theirs) = (folder.into_os_string(), variable(command, "PYTHONPATH"));
-    if !theirs.is_empty() {
-        path.extend([":".into(), theirs]);
-    }
-    command.env("PYTHONPATH", path);
+    fs::create_dir(&folder)?;
+    FILES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    prepend(command, "PYTHONPATH", folder);
     Ok(())
 }
 
@@ -41,7 +39,7 @@ pub fn function(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<St
         parameters: Field::all_public(parameters.texts()),
         globals: Field::all_public(globals.texts()),
         result: (!is_secret(own_name)).then(|| Field::untyped("return")),
-        loops: Vec::new(),
+        inner: Vec::new(),
     };
     let fields = routine.parameters.iter().chain(&routine.globals).chain(&routine.result);
     let mut answer: Vec<_> = fields.map(|field| field.name.clone()).collect();
@@ -51,12 +49,19 @@ pub fn function(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<St
     Some(answer)
 }
 
-/// Takes the next loop of a function, and gives the locals to send.
-pub fn r#loop(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<String>> {
+/// Takes the next loop head or `yield` of a function, and gives the locals to send.
+pub fn inner(
+    registry: &Registry<'_>,
+    place: fn(u32) -> Place,
+    question: &[Form<'_>],
+) -> Option<Vec<String>> {
     let [Form::Int(function), Form::Int(line), locals] = question else { return None };
-    let locals = Field::all_public(locals.texts());
+    let (place, mut locals) = (place(*line as u32), Field::all_public(locals.texts()));
     let answer = locals.iter().map(|local| local.name.clone()).collect();
-    registry.add_loop(*function as usize, *line as u32, locals)?;
+    if matches!(place, Place::Yield(_)) {
+        locals.push(Field::untyped("yielded"));
+    }
+    registry.add_inner(*function as usize, place, locals)?;
     Some(answer)
 }
 

@@ -16,7 +16,7 @@ def start():
     if sys.version_info >= (3, 11) and "INVARIA_CHANNEL" in os.environ:
         import builtins
 
-        for name in "invaria_values", "invaria_rewrite", "invaria_hooks":
+        for name in "invaria_values", "invaria_calls", "invaria_rewrite", "invaria_hooks":
             module = sys.modules[name] = type(sys)(name)
             vars(module)["__builtins__"] = dict(vars(builtins))
             with open(os.path.join(folder, name + ".py"), "rb") as source:

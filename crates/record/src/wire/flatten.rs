@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::registry::{Kind, Shape};
 use super::{Field, Form, Registry, Routine};
-use crate::survey::{NULL_TYPE, SCALAR_TYPES, length_name, size_name};
+use crate::survey::{NULL_TYPE, SCALAR_TYPES, length_name, size_name, type_name};
 use crate::{FunctionId, Layout, LayoutId, Log, Place, Variable, is_secret};
 
 /// One connection's copy of the shapes, which needs no lock.
@@ -145,7 +145,7 @@ impl Flattener {
     pub fn new(function: FunctionId, place: Place, routine: &Routine, locals: &[Field]) -> Self {
         let exception = Field::untyped("type(exception)");
         let mut roots: Vec<_> = locals.iter().map(|field| (field, Role::Variable)).collect();
-        if !matches!(place, Place::Loop(_)) {
+        if !place.is_inner() {
             roots.extend(routine.parameters.iter().map(|field| (field, Role::Parameter)));
             roots.extend(routine.globals.iter().map(|field| (field, Role::Variable)));
         }
@@ -226,7 +226,7 @@ impl Flattener {
                 if self.paths[from].is_sequence {
                     format!("{outer}.__class__")
                 } else {
-                    format!("type({outer})")
+                    type_name(outer)
                 }
             }
             Step::Size => size_name(&format!("{outer}[]")),

@@ -8,7 +8,7 @@
 //! | 0 | the entry | parameters, globals |
 //! | 1 | the end by an exception | parameters, globals, the name of its type |
 //! | 2 + line | a return | parameters, globals, the result |
-//! | -1 - index | a loop head | its locals |
+//! | -1 - index | a loop head or a `yield` | its locals |
 //!
 //! A value is a scalar, or a tuple that starts with the number of its [`Shape`].
 
@@ -16,7 +16,6 @@ mod flatten;
 mod form;
 mod registry;
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -38,8 +37,8 @@ pub use registry::{Field, Registry, Routine};
 /// The longest string that is sent. Of a longer one, only the length is.
 const MAX_TEXT: usize = 4096;
 /// What the samples of a function may cost before it counts as hot. A sample costs 4 for each byte
-/// beyond 256, and at least 4: a million small calls fit, or some hundreds with large collections.
-/// From then on the gaps between samples grow with their cost.
+/// beyond 96, and at least 4: a million small calls fit, or some hundreds with large collections.
+/// From then on a gap is below `4 + cost / 32` calls, times the number of budgets spent.
 pub const BUDGET: i64 = 8 << 20;
 /// Samples are left to gather for this long, since waking the reader for each would cost the
 /// program more than writing it does.
@@ -101,14 +100,6 @@ impl Server {
     }
 }
 
-/// Writes the files of a runtime's recorder into `folder`.
-pub fn unpack(folder: &Path, files: &[(&str, &str)]) -> io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    files
-        .iter()
-        .try_for_each(|(name, text)| File::create(folder.join(name))?.write_all(text.as_bytes()))
-}
-
 /// One recorded process.
 struct Connection<'a> {
     registry: &'a Registry<'a>,
@@ -158,7 +149,7 @@ impl<'a> Connection<'a> {
             waiting.drain(..waiting.len() - rest.len());
             log.send(mem::take(&mut self.events));
             if fault == Fault::Malformed {
-                return log.send(vec![Event::Missed("a process's samples were garbled".into())]);
+                return log.missed("a process's samples were garbled");
             } else if !was_asked && count < READ_BYTES / 4 {
                 thread::sleep(PAUSE);
             }
@@ -177,7 +168,8 @@ impl<'a> Connection<'a> {
             ("class", _) => return Some(self.classes.load(registry, rest).unwrap_or_default()),
             ("shape", _) => registry.shape(rest),
             ("function", _) => python::function(registry, rest),
-            ("loop", _) => python::r#loop(registry, rest),
+            ("loop", _) => python::inner(registry, Place::Loop, rest),
+            ("yield", _) => python::inner(registry, Place::Yield, rest),
             ("selected", [names]) => python::selected(registry, names),
             ("sub", _) => perl::sub(registry, rest),
             (word, [argument]) => {
@@ -203,8 +195,8 @@ impl<'a> Connection<'a> {
                 ENTRY => (Place::Entry, &[][..]),
                 THROW => (Place::Throw, &[][..]),
                 FIRST_EXIT.. => (Place::Exit((code - FIRST_EXIT) as u32), &[][..]),
-                _ => match routine.loops.get((-1 - code) as usize) {
-                    Some((line, locals)) => (Place::Loop(*line), &locals[..]),
+                _ => match routine.inner.get((-1 - code) as usize) {
+                    Some((place, locals)) => (*place, &locals[..]),
                     None => return,
                 },
             };

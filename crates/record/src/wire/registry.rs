@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Form;
-use crate::{Function, FunctionId, Log, is_secret};
+use crate::{Function, FunctionId, Log, Place, is_secret};
 
 /// A parameter, a local, a global or a field.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,8 +33,8 @@ pub struct Routine {
     pub parameters: Vec<Field>,
     pub globals: Vec<Field>,
     pub result: Option<Field>,
-    /// The line and the locals of each loop.
-    pub loops: Vec<(u32, Vec<Field>)>,
+    /// Each loop head and `yield`, with its locals.
+    pub inner: Vec<(Place, Vec<Field>)>,
 }
 
 /// How the values of a type are sent, after the number of the shape.
@@ -103,12 +103,12 @@ impl<'a> Registry<'a> {
         Some(id)
     }
 
-    /// Adds a loop to `function`, and gives its place.
-    pub fn add_loop(&self, function: FunctionId, line: u32, locals: Vec<Field>) -> Option<i64> {
+    /// Adds a loop head or a `yield` to `function`, and gives its code.
+    pub fn add_inner(&self, function: FunctionId, place: Place, locals: Vec<Field>) -> Option<i64> {
         let mut known = self.known();
-        let loops = &mut known.routines.get_mut(&function)?.loops;
-        loops.push((line, locals));
-        Some(-(loops.len() as i64))
+        let inner = &mut known.routines.get_mut(&function)?.inner;
+        inner.push((place, locals));
+        Some(-(inner.len() as i64))
     }
 
     pub fn routine(&self, function: FunctionId) -> Option<Routine> {

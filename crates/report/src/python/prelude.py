@@ -177,5 +177,6 @@ def install() -> None:
         except (AttributeError, ImportError, ValueError):
             continue
         function = vars(owner).get(own)
-        if inspect.isfunction(function) and not inspect.iscoroutinefunction(function):
+        lazy = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+        if inspect.isfunction(function) and not any(has(inspect.unwrap(function)) for has in lazy):
             setattr(owner, own, _checked(function, name))

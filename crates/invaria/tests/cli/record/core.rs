@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use super::{Found, command, record};
+use super::{Found, command, plain, record};
 use crate::workspace::Workspace;
 
 fn script(body: &str) -> Workspace {
@@ -50,6 +50,48 @@ fn the_samples_before_an_interrupt_count() {
 }
 
 #[test]
+fn a_child_that_ignores_the_request_to_end_is_not_left_behind() {
+    let workspace = script(
+        "import signal\nsignal.signal(15, signal.SIG_IGN)\nprint('ready', flush=True)\ntime.sleep(1000)",
+    );
+    let mut command = command(&workspace, "-o report.txt -- sh -c 'python3 p.py; true'");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), "ready");
+    // SAFETY: `kill` takes no pointers.
+    unsafe { libc::kill(child.id() as i32, libc::SIGINT) };
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    // The pipe closes only once the program has ended.
+    assert!(lines.next().is_none());
+}
+
+#[test]
+fn a_trace_that_finds_no_room_costs_neither_the_old_one_nor_the_report() {
+    let workspace = script("for i in range(2000):\n    area(i % 17, i % 23)");
+    std::fs::write(workspace.path("t.dtrace"), "kept").unwrap();
+    let line = format!(
+        "sh -c \"trap '' XFSZ; ulimit -f 100; exec {} record --save-trace t.dtrace python3 p.py\"",
+        env!("CARGO_BIN_EXE_invaria")
+    );
+    let outcome = plain(&workspace, &line);
+    assert!(outcome.code == 2 && outcome.err.contains("t.dtrace: File too large"), "{outcome:?}");
+    assert!(outcome.out.contains("return == w*h"), "{outcome:?}");
+    assert_eq!(std::fs::read_to_string(workspace.path("t.dtrace")).unwrap(), "kept");
+    assert_eq!(std::fs::read_dir(workspace.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_repeated_run_gives_the_same_trace() {
+    let workspace =
+        script("def keep(x):\n    return x\nfor x in [[], 'text', object(), 0]:\n    keep(x)");
+    let trace = || {
+        assert_eq!(record(&workspace, "--save-trace t.dtrace -- python3 p.py").code, 0);
+        std::fs::read_to_string(workspace.path("t.dtrace")).unwrap()
+    };
+    assert_eq!(trace(), trace());
+}
+
+#[test]
 fn an_empty_recording_fails_and_says_why() {
     let workspace = script("");
     std::fs::write(workspace.path("old.json"), "kept").unwrap();
@@ -90,6 +132,33 @@ fn saved_runs_combine() {
     let found = Found::of(&workspace.run("--format json a.dtrace b.dtrace.gz").out);
     assert_eq!(found.point(AREA).samples, 400);
     found.says(AREA, "return == w*h");
+}
+
+#[test]
+fn saved_runs_combine_where_their_variables_differ() {
+    let program = "import sys\nclass Box:\n    def __init__(self, n):\n        self.n = n\n\
+        \x20       if sys.argv[1:]: self.extra = n\ndef size(box, note):\n    return 2 * box.n\n\
+        for i in range(50):\n    size(Box(i), 'text' if sys.argv[1:] else i)\n";
+    let workspace = Workspace::with(&[("p.py", program)]);
+    assert_eq!(record(&workspace, "--save-trace a.dtrace -- python3 p.py").code, 0);
+    assert_eq!(record(&workspace, "--save-trace b.dtrace -- python3 p.py more").code, 0);
+    for files in ["a.dtrace b.dtrace", "b.dtrace a.dtrace"] {
+        let outcome = workspace.run(&format!("--format json {files}"));
+        assert_eq!(outcome.code, 0, "{outcome:?}");
+        let found = Found::of(&outcome.out);
+        assert_eq!(found.point("p.size(box, note):::EXIT").samples, 100);
+        found.says("p.size(box, note):::EXIT", "return == 2*box.n");
+    }
+}
+
+#[test]
+fn two_loops_may_use_one_name_for_different_things() {
+    let body = "def f(n):\n    for x in ('a', n):\n        pass\n    a = [n, 0]\n    for x in a:\n        pass\n\
+        for i in range(100):\n    f(i)";
+    let workspace = script(body);
+    assert_eq!(record(&workspace, "--format json -o saved.json -- python3 p.py").code, 0);
+    let outcome = record(&workspace, "--against saved.json -- python3 p.py");
+    assert_eq!(outcome.code, 0, "{outcome:?}");
 }
 
 #[test]

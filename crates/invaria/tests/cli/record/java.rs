@@ -1,4 +1,4 @@
-use super::{Found, behaves_alike, keeps_secrets, plain};
+use super::{Found, behaves_alike, command, keeps_secrets, outcome, plain};
 use crate::workspace::Workspace;
 
 const RING: &str = include_str!("../../../../../examples/record/Ring.java");
@@ -13,6 +13,49 @@ fn compiled(files: &[(&str, &str)], options: &str) -> Workspace {
     );
     assert_eq!(built.code, 0, "{}", built.err);
     workspace
+}
+
+#[test]
+fn the_embedded_agent_is_what_its_sources_compile_to() {
+    let workspace = Workspace::with(&[]);
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/build-agent");
+    let built = plain(&workspace, &format!("'{script}' agent.jar"));
+    assert_eq!(built.code, 0, "{}", built.err);
+    let embedded = include_bytes!("../../../../record/src/java/agent.jar");
+    let is_same = std::fs::read(workspace.path("agent.jar")).unwrap() == embedded;
+    assert!(is_same, "run scripts/build-agent");
+}
+
+#[test]
+fn a_jvm_without_a_compiler_that_a_script_starts_says_nothing_of_us() {
+    let workspace = compiled(&[("Ring.java", RING)], "-g");
+    let line = "sh -c 'java --limit-modules java.base,java.instrument Ring'";
+    behaves_alike(&workspace, line).says("Ring.area(int, int):::EXIT", "return == w*h");
+}
+
+#[test]
+fn without_the_probe_the_agent_still_reaches_every_jvm() {
+    let workspace = compiled(&[("Awkward.java", include_str!("programs/Awkward.java"))], "-g");
+    // The loader takes no path with a space.
+    std::fs::create_dir(workspace.path("a b")).unwrap();
+    let mut command = command(&workspace, "--format json --select square -- java Awkward");
+    let found = Found::of(&outcome(command.env("TMPDIR", workspace.path("a b"))).out);
+    assert_eq!(found.point("Awkward.square(long):::EXIT").samples, 150);
+}
+
+#[test]
+fn junit_5_runs_under_the_recorder() {
+    let jars = "junit-jupiter-api junit-jupiter-engine junit-platform-commons junit-platform-console \
+        junit-platform-engine junit-platform-launcher junit-platform-reporting opentest4j \
+        apiguardian-api picocli open-test-reporting-events open-test-reporting-schema";
+    let path: String = jars.split(' ').map(|jar| format!("/usr/share/java/{jar}.jar:")).collect();
+    let test = "class RingTest { @org.junit.jupiter.api.Test void runs() { \
+        for (int n = 0; n < 40; n++) Ring.area(n % 7, n % 9); } }";
+    let files = [("Ring.java", RING), ("RingTest.java", test)];
+    let line = format!("java -cp {path}. org.junit.platform.console.ConsoleLauncher -c RingTest");
+    let found = Found::by(&compiled(&files, &format!("-g -cp {path}")), &line);
+    found.says("Ring.area(int, int):::EXIT", "return == w*h");
+    assert!(found.names().iter().all(|name| name.starts_with("Ring.")), "{:?}", found.names());
 }
 
 #[test]

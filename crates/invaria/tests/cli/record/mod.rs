@@ -16,10 +16,10 @@ use crate::workspace::{Outcome, Workspace};
 /// What the programs of the privacy tests read from their environment and pass around.
 const TOKEN: &str = "hunter2_Zq81xK";
 
-/// `invaria record ARGUMENTS`. All tests share one build of the Java agent.
+/// `invaria record ARGUMENTS`.
 fn command(workspace: &Workspace, arguments: &str) -> Command {
     let mut command = workspace.command(&format!("record {arguments}"));
-    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env("PLANTED", TOKEN);
+    command.env("PLANTED", TOKEN);
     command
 }
 

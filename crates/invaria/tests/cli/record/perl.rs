@@ -30,6 +30,33 @@ fn the_program_behaves_as_without_us() {
 }
 
 #[test]
+fn anonymous_subs_go_by_the_names_that_they_are_given() {
+    let program = r"
+my $area = sub { my ($w, $h) = @_; return $w * $h };
+my %table = (
+    double => sub {
+        my $n = shift;
+        return 2 * $n;
+    },
+);
+sub counter {
+    my $count = shift;
+    return sub { return ++$count };
+}
+sub apply { return $_[0]->(1) }
+for my $i (1 .. 60) {
+    my @results = ($area->($i % 7, $i % 11), $table{double}->($i), counter($i)->());
+    apply(sub { my $x = shift; return $x });
+}
+";
+    let found = Found::by(&Workspace::with(&[("p.pl", program)]), "perl p.pl");
+    found.says("main::area(w, h):::EXIT", "return == w*h");
+    found.says("main::double(n):::EXIT", "return == 2*n");
+    found.says("main::counter::__ANON__():::EXIT", "count == orig(count) + 1");
+    assert!(!found.names().iter().any(|name| name.contains("(x)")), "{:?}", found.names());
+}
+
+#[test]
 fn a_tool_that_takes_the_hook_is_reported() {
     let workspace = Workspace::with(&[("p.pl", "BEGIN { $^P = 0 } sub f { 1 } f();")]);
     let outcome = record(&workspace, "perl p.pl");

@@ -40,6 +40,43 @@ fn a_call_that_is_refused_does_not_decide_the_types() {
 }
 
 #[test]
+fn lambdas_and_generators_have_contracts() {
+    let program = "area = lambda w, h: w * h
+def adder(n):
+    return lambda x: x + 7
+def evens(limit):
+    for i in range(limit):
+        yield 2 * i
+    return 3 * limit
+for i in range(60):
+    area(i % 7, i % 11), adder(i)(i), sorted(evens(i), key=lambda x: -x), next(evens(1))
+";
+    let found = Found::by(&Workspace::with(&[("p.py", program)]), "python3 p.py");
+    found.says("p.area(w, h):::EXIT", "return == w*h");
+    found.says("p.adder.<lambda>(x):::EXIT", "return == x + 7");
+    found.says("p.evens(limit):::YIELD@6", "yielded % 2 == 0");
+    found.says("p.evens(limit):::EXIT", "return == 3*limit");
+    let is_noise = |name: &&str| name.starts_with("p.<lambda>") || name.ends_with("THROW");
+    assert!(!found.names().iter().any(is_noise), "{:?}", found.names());
+}
+
+#[test]
+fn a_subclass_in_the_tests_hides_no_field() {
+    let test = "import stack\nclass Own(stack.Stack): pass\nOwn(3).push(1)\nstack.main()\n";
+    let workspace = Workspace::with(&[("stack.py", STACK), ("conftest.py", test)]);
+    Found::by(&workspace, "--omit main --omit-var items -- python3 conftest.py")
+        .says("stack.Stack:::OBJECT", "self.size <= self.capacity");
+}
+
+#[test]
+fn a_loop_has_the_objects_that_it_uses_and_all_the_numbers() {
+    let program = "def f(n, used, other):\n    for x in used:\n        pass\nf(1, [1], [2])\n";
+    let found = Found::by(&Workspace::with(&[("p.py", program)]), "python3 p.py");
+    let has = |name| found.has("p.f(n, used, other):::LOOP@2", name);
+    assert!(has("n") && has("used[]") && !has("other"));
+}
+
+#[test]
 fn pytest_keeps_its_coverage_and_its_workers() {
     let tests = "import stack\nfrom stack import main\n\ndef cube(x):\n    return x**3\n\n\
         def test_cube():\n    assert sum(cube(x) for x in range(40))\n\n\
@@ -98,9 +135,12 @@ def echo(text, account, table, **options):
     return text
 def get_secret():
     return 86753
+def each_password():
+    yield 86753
 for _ in range(30):
     text = os.environ["PLANTED"]
     echo(text, Account(text, get_secret()), {text: [text]}, api_key=86753)
+    list(each_password())
 "#;
     keeps_secrets(&Workspace::with(&[("p.py", program)]), "python3 p.py");
 }

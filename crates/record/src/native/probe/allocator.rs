@@ -1,39 +1,10 @@
 //! Stands in front of the program's allocator, to learn which blocks are live and how large.
 //! C++'s `new` and `delete` come here through `malloc` and `free`.
 
-use core::ffi::CStr;
-use core::mem::transmute;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::Relaxed;
 
 use crate::memory::{Block, Memory};
-use crate::{IS_ACTIVE, IS_FORKING, STATE, sys};
-
-/// Calls the next definition of a function. Before glibc 2.34 the search for it allocates, and
-/// copes with a failure, which is what `$otherwise` is.
-macro_rules! forward {
-    ($name:literal($($argument:ident),*) or $otherwise:expr) => {{
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        match next(&NEXT, $name) {
-            0 => $otherwise,
-            address => {
-                let function = unsafe {
-                    transmute::<usize, extern "C" fn($($argument: usize),*) -> usize>(address)
-                };
-                function($($argument),*)
-            }
-        }
-    }};
-}
-
-fn next(known: &AtomicUsize, name: &CStr) -> usize {
-    const RTLD_NEXT: isize = -1;
-    static SEARCHER: AtomicUsize = AtomicUsize::new(0);
-    if known.load(Relaxed) == 0 && SEARCHER.swap(sys::thread(), Relaxed) != sys::thread() {
-        known.store(unsafe { sys::dlsym(RTLD_NEXT, name.as_ptr()) }, Relaxed);
-        SEARCHER.store(0, Relaxed);
-    }
-    known.load(Relaxed)
-}
+use crate::{IS_ACTIVE, IS_FORKING, STATE};
 
 fn with_memory<T>(work: impl FnOnce(&mut Memory) -> T) -> Option<T> {
     IS_ACTIVE.load(Relaxed).then(|| STATE.lock())?.map(|mut state| work(&mut state.memory))

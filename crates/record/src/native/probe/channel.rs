@@ -3,21 +3,22 @@
 use alloc::vec::Vec;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::protocol::{ASK_RING, RING_SIZE, Ring};
+use crate::protocol::{ASK_RING, RING_SIZE, Ring, SOCKET};
 use crate::sys::{self, Descriptor};
 
 pub struct Channel {
-    pub socket: Vec<u8>,
+    /// Where the probe lies, with a slash at the end.
+    pub folder: Vec<u8>,
     ring: Option<*mut Ring>,
 }
 
 impl Channel {
     pub const fn new() -> Channel {
-        Channel { socket: Vec::new(), ring: None }
+        Channel { folder: Vec::new(), ring: None }
     }
 
     pub fn ask(&self, request: &[u8]) -> Option<Vec<u8>> {
-        let socket = Descriptor::connect(&self.socket)?;
+        let socket = Descriptor::connect(&[&self.folder, SOCKET.as_bytes()].concat())?;
         socket.send_all(request)?;
         let (mut reply, mut buffer) = (Vec::new(), [0; 256]);
         loop {

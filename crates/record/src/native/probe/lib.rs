@@ -9,12 +9,16 @@
 
 extern crate alloc;
 
+#[macro_use]
+mod forward;
+
 mod allocator;
 mod arena;
 mod calls;
 mod capture;
 mod channel;
 mod hooks;
+mod java;
 mod load;
 mod memory;
 #[allow(dead_code, reason = "the recorder constructs what the probe only reads")]
@@ -27,6 +31,7 @@ use core::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
 use calls::Calls;
 use channel::Channel;
+use load::Plans;
 use memory::Memory;
 use sys::Lock;
 
@@ -35,12 +40,19 @@ struct State {
     memory: Memory,
     calls: Calls,
     channel: Channel,
+    plans: Plans,
 }
 
-static STATE: Lock<State> =
-    Lock::new(State { memory: Memory::new(), calls: Calls::new(), channel: Channel::new() });
+static STATE: Lock<State> = Lock::new(State {
+    memory: Memory::new(),
+    calls: Calls::new(),
+    channel: Channel::new(),
+    plans: Plans::new(),
+});
 /// Set from the start, as other libraries allocate before it is known whether any code is watched.
 static IS_ACTIVE: AtomicBool = AtomicBool::new(true);
+/// Whether the recorder has answered, and so wants to hear of the files that are loaded later.
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
 static IS_FORKING: AtomicBool = AtomicBool::new(false);
 /// Tells the child of a `vfork`, which must leave its parent's state alone.
 static PID: AtomicI32 = AtomicI32::new(0);
@@ -52,15 +64,36 @@ static START: extern "C" fn(i32, usize) = start;
 extern "C" fn start(argc: i32, argv: usize) {
     let errno = unsafe { *sys::__errno_location() };
     PID.store(sys::pid(), Relaxed);
-    let is_watching = STATE.lock().is_some_and(|mut state| {
+    load::update();
+    if let Some(mut state) = STATE.lock() {
+        if state.memory.modules.is_empty() {
+            IS_ACTIVE.store(false, Relaxed);
+            state.memory.forget_blocks();
+        }
         state.memory.note_arguments(argc as usize, argv);
-        load::watch_files(&mut state)
-    });
-    IS_ACTIVE.store(is_watching, Relaxed);
-    if is_watching {
+    }
+    if IS_WANTED.load(Relaxed) {
         unsafe { sys::__register_atfork(before_fork, after_fork, in_child, 0) };
     }
     unsafe { *sys::__errno_location() = errno };
+}
+
+/// The start-up code of every library calls this, before its constructors, if anyone defines it.
+/// To stand in front of `dlopen` would change its result, which depends on who calls it.
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    if IS_WANTED.load(Relaxed) {
+        let errno = unsafe { *sys::__errno_location() };
+        load::update();
+        unsafe { *sys::__errno_location() = errno };
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dlclose(library: usize) -> i32 {
+    let result = forward!(c"dlclose"(library) or 1);
+    __gmon_start__();
+    result as i32
 }
 
 extern "C" fn before_fork() {

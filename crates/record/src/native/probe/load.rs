@@ -1,19 +1,22 @@
 //! Fetches the plans for the loaded files, and patches their functions.
 
 use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::cell::Cell;
-use core::ffi::{CStr, c_void};
+use core::ffi::{CStr, c_char, c_void};
 use core::ops::Range;
 use core::slice;
+use core::sync::atomic::Ordering::Relaxed;
 
-use crate::protocol::{
-    ASK_PLANS, JUMP_SIZE, List, PAGE, Plan, SOCKET, STUB_SIZE, TELL_FAILURE, Watch,
-};
+use crate::protocol::{ASK_PLANS, JUMP_SIZE, List, PAGE, Plan, STUB_SIZE, TELL_FAILURE, Watch};
 use crate::schedule::Schedule;
 use crate::sys::{self, Descriptor};
-use crate::{State, hooks};
+use crate::{IS_ACTIVE, IS_WANTED, STATE, State, hooks};
+
+/// The plans that are mapped, by their paths. A library may be loaded again and again.
+pub type Plans = BTreeMap<Vec<u8>, &'static Plan>;
 
 /// A loaded file that has a plan.
 pub struct Module {
@@ -46,66 +49,108 @@ pub struct Segment {
 }
 
 struct File {
-    /// The path, with its zero.
-    path: Vec<u8>,
+    name: *const c_char,
     base: usize,
+    span: Range<usize>,
     segments: Vec<Segment>,
 }
 
-/// Sets everything up, and tells whether there is anything to watch.
-pub fn watch_files(state: &mut State) -> bool {
+impl File {
+    /// The path, with its zero.
+    fn path(&self) -> Vec<u8> {
+        let mut buffer = [0; 4096];
+        let resolved = unsafe { sys::realpath(self.name, buffer.as_mut_ptr()) };
+        let path = if resolved.is_null() { c"" } else { unsafe { CStr::from_ptr(resolved) } };
+        path.to_bytes_with_nul().to_vec()
+    }
+}
+
+/// Watches the files that have been loaded since the last time, and forgets those that are gone.
+pub fn update() {
+    // The loader's lock comes first, as a thread that holds it may allocate.
+    extern "C" fn under_lock(_: &sys::Loaded, _: usize, _: *mut c_void) -> i32 {
+        STATE.lock().and_then(|mut state| watch_files(&mut state));
+        1
+    }
+    unsafe { sys::dl_iterate_phdr(under_lock, core::ptr::null_mut()) };
+}
+
+fn watch_files(State { memory, channel, plans, .. }: &mut State) -> Option<()> {
     let mut files: Vec<File> = Vec::new();
     unsafe { sys::dl_iterate_phdr(add_file, (&raw mut files).cast()) };
-    let holds_probe = |segment: &Segment| segment.span.contains(&(add_file as *const () as usize));
-    let Some(probe) = files.iter().find(|file| file.segments.iter().any(holds_probe)) else {
-        return false;
-    };
-    let folder = probe.path.iter().rposition(|&byte| byte == b'/').map_or(0, |at| at + 1);
-    state.channel.socket = [&probe.path[..folder], SOCKET.as_bytes()].concat();
-    if files.iter().any(|file| file.path.windows(15).any(|name| name == b"/libunwind.so.1")) {
+    let is_gone = |module: &mut &Module| !files.iter().any(|file| file.span == module.span);
+    for Module { stubs, plan, .. } in memory.modules.extract_if(.., is_gone) {
+        sys::unmap(stubs.start, stubs.len() + countdowns_size(plan));
+    }
+    let segments = files.iter().flat_map(|file| file.segments.iter().cloned()).collect();
+    let known = core::mem::replace(&mut memory.segments, segments);
+    files.retain(|file| !known.iter().any(|segment| segment.span.start == file.span.start));
+    files.first()?;
+
+    let paths: Vec<_> = files.iter().map(File::path).collect();
+    let probe = add_file as *const () as usize;
+    if let Some(path) = files.iter().position(|it| it.span.contains(&probe)).map(|at| &paths[at]) {
+        channel.folder = path[..=path.iter().rposition(|&byte| byte == b'/')?].to_vec();
+    }
+    if paths.iter().any(|path| path.windows(15).any(|name| name == b"/libunwind.so.1")) {
         hooks::ignore_exceptions();
     }
-
-    let mut request = vec![ASK_PLANS];
-    request.extend(files.iter().flat_map(|file| &file.path));
-    let reply = state.channel.ask(&request).unwrap_or_default();
-    for (file, plan) in files.iter().zip(reply.split_inclusive(|&byte| byte == 0)) {
-        state.memory.segments.extend(file.segments.iter().cloned());
-        if plan != [0] {
-            match patch(file, plan) {
-                Some(module) => state.memory.modules.push(Box::leak(Box::new(module))),
-                None => drop(state.channel.ask(&[&[TELL_FAILURE], &file.path[..]].concat())),
+    let reply = channel.ask(&[&[ASK_PLANS], &paths.concat()[..]].concat())?;
+    IS_WANTED.store(true, Relaxed);
+    let replies = files.iter().zip(&paths).zip(reply.split_inclusive(|&byte| byte == 0));
+    for ((file, path), plan) in replies.filter(|(_, plan)| *plan != [0]) {
+        match map_plan(plans, plan).and_then(|plan| patch(file, plan)) {
+            Some(module) => {
+                memory.modules.push(Box::leak(Box::new(module)));
+                // The program may later give up its rights or its view of the file system.
+                IS_ACTIVE.store(channel.ring().is_some(), Relaxed);
             }
+            None => drop(channel.ask(&[&[TELL_FAILURE], &path[..]].concat())),
         }
     }
-    // The program may later give up its rights or its view of the file system.
-    !state.memory.modules.is_empty() && state.channel.ring().is_some()
+    Some(())
 }
 
 extern "C" fn add_file(loaded: &sys::Loaded, _: usize, files: *mut c_void) -> i32 {
     const LOAD: u32 = 1;
     let files = unsafe { &mut *files.cast::<Vec<File>>() };
     let name = if files.is_empty() { c"/proc/self/exe".as_ptr() } else { loaded.name };
-    let mut buffer = [0; 4096];
-    let resolved = unsafe { sys::realpath(name, buffer.as_mut_ptr()) };
-    let path = if resolved.is_null() { c"" } else { unsafe { CStr::from_ptr(resolved) } };
     let headers = unsafe { slice::from_raw_parts(loaded.headers, loaded.header_count.into()) };
     let segments = headers.iter().filter(|header| header.kind == LOAD).map(|header| Segment {
         span: loaded.base + header.address..loaded.base + header.address + header.size,
         is_code: header.flags & 1 != 0,
         is_writable: header.flags & 2 != 0,
     });
-    let path = path.to_bytes_with_nul().to_vec();
-    files.push(File { path, base: loaded.base, segments: segments.collect() });
+    let segments: Vec<_> = segments.collect();
+    if let (Some(first), Some(last)) = (segments.first(), segments.last()) {
+        files.push(File {
+            name,
+            base: loaded.base,
+            span: first.span.start..last.span.end,
+            segments,
+        });
+    }
     0
 }
 
-fn patch(file: &File, plan: &[u8]) -> Option<Module> {
-    let plan = unsafe { &*(Descriptor::map_file(plan, sys::READ)? as *const Plan) };
-    let span = file.segments.first()?.span.start..file.segments.last()?.span.end;
+fn map_plan(plans: &mut Plans, path: &[u8]) -> Option<&'static Plan> {
+    if !plans.contains_key(path) {
+        let address = Descriptor::map_file(path, sys::READ)?;
+        plans.insert(path.to_vec(), unsafe { &*(address as *const Plan) });
+    }
+    plans.get(path).copied()
+}
+
+/// The room after the stubs, for the address of the entry hook and the countdowns.
+fn countdowns_size(plan: &Plan) -> usize {
+    ((1 + plan.watches.len as usize) * 8).next_multiple_of(PAGE)
+}
+
+fn patch(file: &File, plan: &'static Plan) -> Option<Module> {
+    let span = file.span.clone();
     let count = plan.watches.len as usize;
     let code_size = (count * STUB_SIZE).next_multiple_of(PAGE);
-    let stubs = map_near(&span, code_size + ((1 + count) * 8).next_multiple_of(PAGE))?;
+    let stubs = map_near(&span, code_size + countdowns_size(plan))?;
     let schedules = vec![Cell::default(); count];
     let module = Module { base: file.base, span, plan, stubs: stubs..stubs + code_size, schedules };
 

@@ -65,6 +65,12 @@ impl Memory {
         }
     }
 
+    /// Forgets the heap and the mappings, which will not be kept track of.
+    pub fn forget_blocks(&mut self) {
+        self.heap.clear();
+        self.mappings.clear();
+    }
+
     pub fn note_arguments(&mut self, argc: usize, argv: usize) {
         (self.main_thread, self.arguments) = (sys::thread(), argv);
         self.heap.insert(argv, Block::new(argc * 8));

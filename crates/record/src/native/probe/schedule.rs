@@ -16,7 +16,9 @@ impl Schedule {
     /// Takes the call that was due, and tells how many calls later the next one is.
     pub fn advance(&mut self, plan: &Plan) -> u64 {
         let spread = match plan.sample_after {
-            0 if self.cost >= plan.budget => self.cost.saturating_mul(self.last_cost) / plan.budget,
+            0 if self.cost >= plan.budget => {
+                self.cost.saturating_mul(4 + self.last_cost / 32) / plan.budget
+            }
             full @ 1.. if self.due >= full => 2 * self.due / full,
             _ => 1,
         };
@@ -27,7 +29,7 @@ impl Schedule {
 
     /// Counts a sample of this many bytes.
     pub fn charge(&mut self, bytes: usize) {
-        self.last_cost = 4 * bytes.saturating_sub(256).max(1) as u64;
+        self.last_cost = 4 * bytes.saturating_sub(96).max(1) as u64;
         self.cost += self.last_cost;
     }
 }

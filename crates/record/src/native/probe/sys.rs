@@ -111,6 +111,11 @@ pub fn thread() -> usize {
     address
 }
 
+/// Whether there is a file at `path`, which ends in a zero.
+pub fn exists(path: &[u8]) -> bool {
+    syscall(21, [path.as_ptr() as usize]).is_ok()
+}
+
 pub fn nap() {
     let _ = syscall(35, [[0_u64, 50_000].as_ptr() as usize]);
 }
