@@ -4,6 +4,8 @@
 //! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
 
 mod collect;
+#[cfg(test)]
+mod fuzz;
 mod identity;
 mod java;
 mod language;

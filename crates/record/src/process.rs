@@ -39,7 +39,16 @@ pub fn prepend(command: &mut Command, name: &str, first: impl AsRef<OsStr>) {
 }
 
 /// Runs `command` to its end.
-pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
+pub fn run(command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic> {
+    run_with(command, log, drop)
+}
+
+/// The same, and tells `started` the id of the process before it is waited for.
+pub fn run_with(
+    mut command: Command,
+    log: &Log<'_>,
+    started: impl FnOnce(u32),
+) -> Result<ExitStatus, Diagnostic> {
     #[cfg(target_os = "linux")]
     // SAFETY: `prctl` may be called between `fork` and `exec`.
     unsafe {
@@ -51,6 +60,7 @@ pub fn run(mut command: Command, log: &Log<'_>) -> Result<ExitStatus, Diagnostic
     }
     let ended = command.spawn().and_then(|mut child| {
         log.send(vec![Event::Started(child.id())]);
+        started(child.id());
         child.wait()
     });
     ended.map_err(|error| Diagnostic::file(command.get_program(), error))

@@ -194,12 +194,18 @@ fn optimised_code_loses_values_and_invents_none() {
 
 #[test]
 fn arrays_end_where_they_do_and_wild_pointers_lead_nowhere() {
-    for compiler in ["gcc", "gcc -gdwarf-4 -no-pie -fno-pie", "clang"] {
+    for compiler in
+        ["gcc", "gcc -gdwarf-4 -no-pie -fno-pie", "clang", "gcc -static", "gcc -static-pie"]
+    {
         let workspace = built(&[], &format!("{compiler} -w -g memory.c"));
         let (outcome, samples) = Samples::of(&workspace, "-- ./a.out");
         assert_eq!(outcome.code, 0, "{outcome:?}");
         let arrays = ["[2 3 4]", "[5 6 7]", "[6 7]", "[2 3 4]", "[0 0]", "[0 0 1]", "[3 4]", "[0]"];
-        let expected: Vec<_> = arrays.iter().map(|array| format!("a[]={array}")).collect();
+        let mut expected: Vec<_> = arrays.iter().map(|array| format!("a[]={array}")).collect();
+        // The last is in a mapping, which a static program's allocator makes too.
+        if compiler.contains("-static") {
+            expected[7].clear();
+        }
         assert_eq!(samples.at("ints():::ENTER")[..8], expected);
         assert_eq!(samples.at("ints():::ENTER")[8..], [""; 6]);
         let (near, chain) = ("n->value=1 n->next->value=2", "chain(n:next)[].value=[1 2 3]");
@@ -235,7 +241,7 @@ fn an_array_of_variable_length_has_it_and_a_long_one_only_its_size() {
 
 #[test]
 fn classes_containers_and_exceptions_show_as_values() {
-    for compiler in ["g++", "clang++"] {
+    for compiler in ["g++", "clang++", "g++ -static"] {
         let workspace = built(&[], &format!("{compiler} -g classes.cpp"));
         let (outcome, samples) = Samples::of(&workspace, "-- ./a.out");
         assert_eq!((outcome.code, outcome.out.as_str()), (0, "deep 0 8\n"));
@@ -265,17 +271,15 @@ fn classes_containers_and_exceptions_show_as_values() {
 
 #[test]
 fn threads_children_signals_and_jumps_are_followed_up_to_a_crash() {
-    let workspace = built(&[], "gcc -g -pthread processes.c");
-    for (signal, code) in [("", 0), ("11", 1), ("9", 1)] {
+    for (flags, signal, code) in [("", "", 0), ("", "11", 1), ("", "9", 1), ("-static", "", 0)] {
+        let workspace = built(&[], &format!("gcc -g -pthread {flags} processes.c"));
         let (outcome, samples) = Samples::of(&workspace, &format!("-- ./a.out {signal}"));
         assert_eq!((outcome.code, outcome.out.as_str()), (code, "1 7\n"), "{outcome:?}");
         let last = "job->base=1000 job->results[]=[1 2] i=199 return=1199";
         let threads = samples.at("in_thread():::EXIT");
         assert_eq!((threads.len(), threads.iter().filter(|&&it| it == last).count()), (800, 4));
-        assert_eq!(
-            [samples.at("in_child():::EXIT").len(), samples.at("after_exec():::EXIT").len()],
-            [3, 3]
-        );
+        assert_eq!(samples.at("in_child():::EXIT").len(), 3);
+        assert_eq!(samples.at("after_exec():::EXIT").len(), if flags.is_empty() { 3 } else { 0 });
         assert_eq!([samples.at("jump():::ENTER").len(), samples.at("jump():::EXIT").len()], [3, 0]);
         samples.include(&["on_signal():::EXIT number=10", "survive():::EXIT n=7 return=7"]);
     }
@@ -347,7 +351,7 @@ fn a_planted_token_is_in_no_output() {
 fn a_program_that_cannot_be_watched_fails_with_the_reason() {
     for (flags, wrapper, reason) in [
         ("", "", "a.out has no debugging information"),
-        ("-g -static", "", "a.out is linked statically"),
+        ("-g -static", "env", "a.out is linked statically"),
         ("-g -gsplit-dwarf", "", "its .dwo files are gone"),
         ("-g", "env -i", "started without LD_PRELOAD"),
     ] {

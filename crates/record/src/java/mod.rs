@@ -9,6 +9,8 @@ mod hooks;
 use rustc_hash::FxHashSet;
 
 use crate::wire::{Form, Registry};
+#[cfg(test)]
+pub use agent::JAR;
 pub use agent::attach;
 use class::Class;
 

@@ -110,6 +110,17 @@ impl<'a> Elf<'a> {
         functions
     }
 
+    /// The address and the code of the function that has this name, among others.
+    pub fn function(&self, name: &str) -> Option<(u64, &'a [u8])> {
+        let symbol = self.file.symbols().find(|it| it.is_definition() && it.name() == Ok(name))?;
+        let section = self.file.section_by_index(symbol.section_index()?).ok()?;
+        Some((symbol.address(), section.data_range(symbol.address(), symbol.size()).ok()??))
+    }
+
+    pub fn entry(&self) -> u64 {
+        self.file.entry()
+    }
+
     /// For each variable that a library defines and another file may take over, the entry of the
     /// global offset table that tells where it ended up.
     pub fn redirections(&self) -> FxHashMap<u64, u64> {

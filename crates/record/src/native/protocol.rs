@@ -286,3 +286,18 @@ pub const MISSING: u32 = u32::MAX;
 pub const NULL: u32 = u32::MAX - 1;
 /// The longest text that is captured.
 pub const MAX_TEXT: usize = 4096;
+
+/// The functions of a static program's allocator that the probe is put in front of.
+pub const ALLOCATOR: [&str; 7] =
+    ["malloc", "calloc", "realloc", "free", "memalign", "aligned_alloc", "posix_memalign"];
+
+/// What the probe has in place of a loader, in a static program.
+#[repr(C)]
+pub struct Injection {
+    /// For the program and then the probe: the base, and the address and number of its headers.
+    pub files: [[usize; 3]; 2],
+    /// The address of the path of the probe, which ends in a zero.
+    pub path: usize,
+    /// The way to each function of [`ALLOCATOR`] that does not lead through the probe.
+    pub allocator: [usize; ALLOCATOR.len()],
+}

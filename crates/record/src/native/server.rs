@@ -102,7 +102,9 @@ impl<'a> Server<'a> {
             (is_executable && !has_asked && !is_installed(file)).then(|| fs::read(file))?.ok()?;
         let cause = match Elf::parse(&bytes) {
             Err(_) => bytes.starts_with(b"\x7fELF").then_some("is not a 64-bit program")?,
-            Ok(elf) if !elf.is_dynamic() => "is linked statically: build it without -static",
+            Ok(elf) if !elf.is_dynamic() => {
+                "is linked statically, so it must be the command itself, with its symbols"
+            }
             Ok(_) => {
                 "did not load the recorder: it is set-user-ID, or was started without LD_PRELOAD"
             }
@@ -229,6 +231,52 @@ impl<'a> Server<'a> {
     }
 }
 
-fn is_installed(path: &Path) -> bool {
+pub fn is_installed(path: &Path) -> bool {
     INSTALLED.iter().any(|folder| path.starts_with(folder))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use object::{Object, ObjectSection};
+
+    use super::*;
+    use crate::fuzz::{damage, rounds};
+
+    const SOURCE: &str = "
+        enum Colour { RED, BLUE };
+        struct Node { int key : 5; Colour colour; Node *left, *right; char name[2][4]; };
+        struct Base { virtual int get() const { return 1; } double weights[3]; };
+        struct Derived : Base { Node node; union { long a; float b; }; int get() const { return 2; } };
+        template <class T> T first(const T *items, int n) { T copy[n]; return copy[0] = items[0]; }
+        Derived global;
+        Node walk(Node node, Base &base, Node **out) { node.key = base.get(); return *(*out = &global.node); }
+        int main() { Node *out; int a[] = {0}; walk(Node(), global, &out); return first(a, 1); }";
+
+    #[test]
+    fn damaged_debugging_information_gives_no_panic() {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("a.out");
+        fs::write(folder.path().join("a.cpp"), SOURCE).unwrap();
+        let builds = ["-gdwarf-4", "-gdwarf-5"].map(|version| {
+            let built = Command::new("c++").args([version, "a.cpp"]).current_dir(&folder).status();
+            assert!(built.unwrap().success());
+            fs::read(&program).unwrap()
+        });
+        let mut planned = 0;
+        rounds(|random, log| {
+            let mut bytes = random.choice(&builds).unwrap().clone();
+            let parts = [".debug_info", ".debug_abbrev", ".debug_line", ".eh_frame", ".symtab"];
+            let name = parts[random.usize(..2 * parts.len()).saturating_sub(parts.len())];
+            let file = object::File::parse(&*bytes).unwrap();
+            let (start, size) = file.section_by_name(name).unwrap().file_range().unwrap();
+            damage(&mut bytes[start as usize..][..size as usize], random);
+            fs::write(&program, bytes).unwrap();
+            let own = tempfile::tempdir().unwrap();
+            let server = Server::open(own.path(), Some(program.clone()), log).unwrap();
+            planned += server.plan_for(&program).iter().len();
+        });
+        assert!(planned > 0);
+    }
 }

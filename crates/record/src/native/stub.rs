@@ -36,12 +36,29 @@ impl Stubs {
             stubs.relative(&[0x48, 0xff, 0x0d], hook + 8 * (1 + index as u64)); // dec countdown
             stubs.code.extend([0x7f, 6]); // jg over the call
             stubs.relative(&[0xff, 0x15], hook); // call
+            assert_eq!(stubs.code.len(), Stubs::displaced_at(index));
             displaced.iter().for_each(|instruction| stubs.relocate(instruction));
             stubs.reach(&[0xe9], displaced.last().map_or(0, Instruction::end));
             assert!(stubs.code.len() <= (index + 1) * STUB_SIZE);
             stubs.code.resize((index + 1) * STUB_SIZE, 0xcc);
         }
         stubs
+    }
+
+    /// Where in the code the displaced instructions of a function start.
+    pub fn displaced_at(index: usize) -> usize {
+        index * STUB_SIZE + 15
+    }
+
+    /// The code as it runs at `address`, for a file that is loaded at `base`.
+    pub fn placed(&self, address: u64, base: u64) -> Vec<u8> {
+        let mut code = self.code.clone();
+        for &at in &self.fixups {
+            let distance = code[at as usize..].first_chunk_mut().expect("a fixup has four bytes");
+            let shift = base.wrapping_sub(address) as u32;
+            *distance = u32::from_le_bytes(*distance).wrapping_add(shift).to_le_bytes();
+        }
+        code
     }
 
     fn relocate(&mut self, instruction: &Instruction) {

@@ -64,7 +64,7 @@ pub fn sub(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<String>
     let globals = lexicals.texts().into_iter().chain(package_variables(&source, text));
     let is_shared = |name: &String| {
         let is_table = !name.starts_with('$') && !name.contains(char::is_lowercase);
-        let is_hidden = parameters.iter().any(|(_, own)| own[1..] == name[1..]);
+        let is_hidden = parameters.iter().any(|(_, own)| own.get(1..) == name.get(1..));
         name.starts_with(['$', '@', '%']) && !is_table && !is_hidden && !is_secret(name)
     };
     let globals = globals.filter(is_shared).unique_by(|name| name[1..].to_owned()).collect_vec();

@@ -26,6 +26,7 @@ mod memory;
 mod protocol;
 mod schedule;
 mod sys;
+mod unlinked;
 
 use core::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
@@ -59,9 +60,10 @@ static PID: AtomicI32 = AtomicI32::new(0);
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static START: extern "C" fn(i32, usize) = start;
+static START: extern "C" fn(i32, usize) = invaria_start;
 
-extern "C" fn start(argc: i32, argv: usize) {
+#[unsafe(no_mangle)]
+extern "C" fn invaria_start(argc: i32, argv: usize) {
     let errno = unsafe { *sys::__errno_location() };
     PID.store(sys::pid(), Relaxed);
     load::update();

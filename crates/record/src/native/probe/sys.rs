@@ -116,6 +116,11 @@ pub fn exists(path: &[u8]) -> bool {
     syscall(21, [path.as_ptr() as usize]).is_ok()
 }
 
+/// Writes where the link at `path` leads, without a zero, into a buffer of a page.
+pub fn read_link(path: *const c_char, buffer: *mut c_char) -> bool {
+    syscall(89, [path as usize, buffer as usize, PAGE - 1]).is_ok()
+}
+
 pub fn nap() {
     let _ = syscall(35, [[0_u64, 50_000].as_ptr() as usize]);
 }
