@@ -173,7 +173,7 @@ fn run(
         analyse(&options, Box::new(source))
     })?;
 
-    let Recording { status, stop, samples, notes, sampled, positions, .. } = recording;
+    let Recording { status, stop, samples, notes, sampled, positions, focuses, .. } = recording;
     let has_failed = !status.success() && stop.is_none();
     if samples == 0 {
         let reasons: Vec<_> = report.reason.into_iter().chain(notes).collect();
@@ -187,6 +187,16 @@ fn run(
     for point in &mut report.points {
         if point.function.as_ref().is_some_and(|function| sampled.contains(function)) {
             point.notes.push("only some visits were sampled".into());
+        }
+        // All the fields of a receiver are recorded for the sake of its class. Of those that do not
+        // bear on a method, it is only worth saying that they stay as they are.
+        if let Some(focus) = point.function.as_ref().and_then(|name| focuses.get(name))
+            && settings.expected.is_empty()
+        {
+            let is_kept = |text: &str| {
+                text.split_once(" == ").is_some_and(|(now, then)| then == format!("orig({now})"))
+            };
+            point.invariants.retain(|fact| focus.covers(&fact.text) || is_kept(&fact.text));
         }
     }
     report.notes.extend(notes.into_iter().map(Diagnostic::new));

@@ -12,11 +12,12 @@ use invaria_trace::{Link, Observer, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::focus::{FEW, Focus, Vocabulary};
 use crate::identity::Identities;
 use crate::mapping::Mapping;
 use crate::point::point;
 use crate::survey::{Column, MAX_COLUMNS, RECEIVERS, Survey};
-use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings};
+use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings, Variable};
 
 /// The samples of a function or a loop that are surveyed.
 const SURVEYED: usize = 8192;
@@ -57,6 +58,7 @@ pub struct Collector<'a> {
     observer: &'a mut dyn Observer,
     identities: Identities,
     functions: FxHashMap<FunctionId, Function>,
+    vocabulary: Vocabulary,
     routes: FxHashMap<LayoutId, Route>,
     units: Vec<Unit>,
     unit_numbers: FxHashMap<(String, Option<Place>), usize>,
@@ -74,6 +76,7 @@ impl<'a> Collector<'a> {
             observer,
             identities: Identities::default(),
             functions: FxHashMap::default(),
+            vocabulary: Vocabulary::default(),
             routes: FxHashMap::default(),
             units: Vec::new(),
             unit_numbers: FxHashMap::default(),
@@ -87,7 +90,10 @@ impl<'a> Collector<'a> {
     pub fn take(&mut self, event: Event) -> Result<(), Stop> {
         match event {
             Event::Sample { layout, call, values } => return self.sample(layout, call, values),
-            Event::Function(id, function) => drop(self.functions.insert(id, function)),
+            Event::Function(id, function) => {
+                self.vocabulary.add(&function);
+                self.functions.insert(id, function);
+            }
             Event::Layout(id, layout) => self.add_route(id, layout),
             Event::Sampled(id) => {
                 let name = self.functions.get(&id).map(|function| function.name.clone());
@@ -227,13 +233,44 @@ impl<'a> Collector<'a> {
         Vec::from_iter(loops.min_by_key(misfit).map(|(_, scope)| scope))
     }
 
+    /// The fields that bear on a unit: those in its code, in the names of the globals among
+    /// `columns`, and on the way to what a call changed or made.
+    fn focus(&self, number: usize, columns: &[Column]) -> Option<Focus> {
+        let Unit { function, held, .. } = &self.units[number];
+        let mut focus = self.vocabulary.focus(function)?;
+        columns.iter().for_each(|column| focus.add(&column.root));
+        let (mut entries, mut changed) = (FxHashMap::default(), FxHashSet::default());
+        let mut twins = FxHashMap::default();
+        for (id, call, after) in held {
+            let Layout { place, variables, .. } = &self.routes[id].layout;
+            if *place == Place::Entry {
+                entries.insert(call, (id, after));
+            } else if let Some((entry, before)) = entries.remove(call) {
+                let twins: &Vec<_> = twins.entry((entry, id)).or_insert_with(|| {
+                    let earlier = &self.routes[entry].layout.variables;
+                    let twin = |own: &Variable| {
+                        earlier.iter().position(|it| (&it.name, it.sort) == (&own.name, own.sort))
+                    };
+                    variables.iter().map(twin).collect()
+                });
+                for ((variable, value), twin) in variables.iter().zip(after).zip(twins) {
+                    if value.is_some() && twin.is_none_or(|twin| before[twin] != *value) {
+                        changed.insert(&variable.name);
+                    }
+                }
+            }
+        }
+        changed.into_iter().for_each(|name| focus.add(name));
+        Some(focus)
+    }
+
     /// Declares the object point of `class`, once.
     fn settle_class(&mut self, class: &str) {
         if !self.classes.contains_key(class) {
             let methods =
                 self.units.iter().positions(|unit| unit.function.class.as_deref() == Some(class));
             let (mut columns, _) =
-                self.survey(methods, class, None).of_roots(&RECEIVERS).columns(self.settings);
+                self.survey(methods, class, None).of_roots(&RECEIVERS).columns(self.settings, None);
             // Which subclasses there are is no invariant of a class.
             columns.retain(|column| {
                 column.details.role != Role::ClassName
@@ -260,7 +297,13 @@ impl<'a> Collector<'a> {
             self.settle_class(class);
             self.classes[class].iter().for_each(|column| survey.impose(column));
         }
-        let (columns, is_whole) = survey.columns(self.settings);
+        let (mut columns, mut is_whole) = survey.columns(self.settings, None);
+        if columns.len() > FEW
+            && let Some(focus) = self.focus(number, &columns)
+        {
+            (columns, is_whole) = survey.columns(self.settings, Some(&focus));
+            self.recording.focuses.extend(inner.is_none().then(|| (name.clone(), focus)));
+        }
         let limit =
             format!("only the {MAX_COLUMNS} nearest variables are watched (see --omit-var)");
         self.limit(limit, (!is_whole).then(|| name.clone()));
@@ -332,7 +375,7 @@ impl<'a> Collector<'a> {
         });
         route.target = Some((site, Mapping::new(variables, &columns, self.settings)));
 
-        let is_lost = |variable: &crate::Variable| {
+        let is_lost = |variable: &Variable| {
             let column = columns.iter().find(|column| column.name == variable.name);
             let is_new = !settled.surveyed.contains(&variable.name);
             is_new && variable.details.role != Role::ClassName

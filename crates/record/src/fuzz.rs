@@ -105,8 +105,9 @@ fn messages() {
         start.extend(tuple(&[text("shape"), text(kind), text("T"), fields, texts(&[])]));
     }
     let (place, parameters) = ([text("p.py"), int(1), vec![b'T']].concat(), texts(&["self", "a"]));
-    let function = [text("function"), text("T.f(a)"), text("T"), place, parameters, texts(&["g"])];
-    start.extend(counted(b'(', 8, &function.concat()));
+    let function =
+        [text("function"), text("T.f(a)"), text("T"), place, parameters, texts(&["g"]), texts(&[])];
+    start.extend(counted(b'(', 9, &function.concat()));
     start.extend(tuple(&[text("loop"), int(0), int(5), texts(&["i", "a"])]));
 
     rounds(|random, log| {

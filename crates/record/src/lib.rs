@@ -4,6 +4,7 @@
 //! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
 
 mod collect;
+mod focus;
 #[cfg(test)]
 mod fuzz;
 mod identity;
@@ -22,6 +23,7 @@ mod settings;
 mod survey;
 mod wire;
 
+pub use focus::Focus;
 pub use language::Language;
 use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};
 pub use run::{Recording, record};

@@ -19,6 +19,8 @@ pub struct Function {
     pub class: Option<String>,
     /// Where it starts.
     pub position: Option<Position>,
+    /// The identifiers in its code, if they are known.
+    pub words: Option<Vec<String>>,
 }
 
 /// A place in a function.

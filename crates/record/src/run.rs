@@ -13,7 +13,7 @@ use invaria_trace::Observer;
 use crate::collect::Collector;
 use crate::process::{self, Stopper};
 use crate::wire::Server;
-use crate::{Event, Language, Log, Settings, java, native, perl, python};
+use crate::{Event, Focus, Language, Log, Settings, java, native, perl, python};
 
 /// The batches of events that may wait for the miner, before the program has to.
 const BACKLOG: usize = 16;
@@ -37,6 +37,8 @@ pub struct Recording {
     pub sampled: BTreeSet<String>,
     /// Where each function starts.
     pub positions: BTreeMap<String, Position>,
+    /// The fields that bear on each function that can see many.
+    pub focuses: BTreeMap<String, Focus>,
 }
 
 /// Runs `command`, and shows `observer` what it and its child processes do.

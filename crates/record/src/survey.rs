@@ -7,7 +7,7 @@ use invaria_trace::{Details, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Settings, Variable, is_secret};
+use crate::{Focus, Settings, Variable, is_secret};
 
 /// The most columns that a point has. Those fewest references away are kept.
 pub const MAX_COLUMNS: usize = 64;
@@ -334,18 +334,20 @@ impl Survey {
     }
 
     /// The columns worth having, each after the one that encloses it, and whether they are all.
-    pub fn columns(&self, settings: &Settings) -> (Vec<Column>, bool) {
+    pub fn columns(&self, settings: &Settings, focus: Option<&Focus>) -> (Vec<Column>, bool) {
         let too_long: Vec<_> = self.too_long().collect();
         let is_wanted = |finding: &&Finding| {
             let Column { name, details, depth, .. } = &finding.column;
             let is_cut =
                 !name.starts_with("size(") && too_long.iter().any(|&long| is_within(name, long));
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
+            let bears_on_it =
+                || !self.is_callable(finding) && focus.is_none_or(|focus| focus.covers(name));
             let is_news = || *depth <= MAX_TYPE_DEPTH && self.is_news(finding);
             (!is_type || !settings.expected.is_empty() || is_news())
                 && (finding.is_expected
                     || self.is_common(finding)
-                        && (finding.evidence == Evidence::Imposed || !self.is_callable(finding))
+                        && (finding.evidence == Evidence::Imposed || bears_on_it())
                         && !self.is_surplus(finding)
                         && !self.is_chained(finding))
                 && !is_cut

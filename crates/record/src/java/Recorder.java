@@ -33,6 +33,8 @@ public final class Recorder implements ClassFileTransformer {
 
     private static long sample;
     private static long budget;
+    /** What all the samples have cost. */
+    private static long spent;
     /** What to add to the environment of a child process, unless the probe sees to that. */
     private static String option;
     private static Instrumentation instrumentation;
@@ -216,7 +218,7 @@ public final class Recorder implements ClassFileTransformer {
             if (visit < due) {
                 return false;
             }
-            if (sample > 0 ? visit >= sample : cost >= budget) {
+            if (sample > 0 ? visit >= sample : cost >= budget && visit >= 100) {
                 if (due == 0) {
                     try {
                         tell("sampled", function);
@@ -235,7 +237,8 @@ public final class Recorder implements ClassFileTransformer {
             strand.isBusy = true;
             try {
                 lastCost = 4L * Math.max(strand.encoder.sample(function, code, call, groups) - 96, 1);
-                cost += lastCost;
+                cost += lastCost * (1 + spent / budget);
+                spent += lastCost;
                 synchronized (LOCK) {
                     strand.encoder.flush(out);
                 }

@@ -3,6 +3,7 @@
 //! The calls add no locals and no branches, so the compiler's stack maps stay true.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use invaria_base::Position;
 use itertools::Itertools;
@@ -24,6 +25,7 @@ const GETSTATIC: u8 = 178;
 const PUTSTATIC: u8 = 179;
 const INVOKESPECIAL: u8 = 183;
 const INVOKESTATIC: u8 = 184;
+const INVOKEINTERFACE: u8 = 185;
 const NEW: u8 = 187;
 const ANEWARRAY: u8 = 189;
 const ATHROW: u8 = 191;
@@ -223,13 +225,16 @@ fn named(code: &Code<'_>, pool: &Pool<'_>, slot: u16, offset: usize) -> Option<(
     Some((pool.text(name).into(), pool.text(descriptor).into()))
 }
 
+/// The names of the fields and methods in those instructions of `code` that have these `opcodes`.
+fn members(code: &Code<'_>, pool: &Pool<'_>, opcodes: RangeInclusive<u8>) -> BTreeSet<String> {
+    let uses = code.instructions.iter().filter(|own| opcodes.contains(&own.opcode));
+    uses.filter_map(|own| Some(pool.member_name(own.constant()?)?.into())).collect()
+}
+
 /// The static fields of `class` that can change, or that `code` uses.
 fn globals(class: &mut Class<'_>, code: &Code<'_>) -> Option<Vec<Operand>> {
     let (owner, pool) = (class.name()?, &mut class.pool);
-    let accesses =
-        code.instructions.iter().filter(|own| matches!(own.opcode, GETSTATIC | PUTSTATIC));
-    let used: BTreeSet<String> =
-        accesses.filter_map(|own| Some(pool.member_name(own.constant()?)?.into())).collect();
+    let used = members(code, pool, GETSTATIC..=PUTSTATIC);
     let mut globals = Vec::new();
     for field in class.fields.iter().filter(|field| field.access & (STATIC | SYNTHETIC) == STATIC) {
         let (name, descriptor) =
@@ -362,6 +367,7 @@ fn insertions(
         name: name.clone(),
         class: keeps_invariant.then(|| owner.clone()),
         position: file.map(|file| Position::line(file, code.line(0).into())),
+        words: Some(members(code, &class.pool, GETSTATIC..=INVOKEINTERFACE).into_iter().collect()),
     };
     let routine = Routine {
         parameters: fields(&parameters),

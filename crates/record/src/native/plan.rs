@@ -24,6 +24,7 @@ use super::tables::Tables;
 use super::types::{Type, Types};
 use super::variables::{Explorer, Root};
 use super::x86::{self, Instruction};
+use crate::focus::words_of_body;
 use crate::survey::MAX_COLUMNS;
 use crate::wire::BUDGET;
 use crate::{Function, FunctionId, Log, Place, Variable, is_secret};
@@ -154,11 +155,21 @@ fn describe<'f, 'a>(
     functions: &'f [Subprogram<'a>],
     home: &Path,
 ) -> Vec<(&'f Subprogram<'a>, Function)> {
+    let mut sources = FxHashMap::default();
+    let mut words = |file: &'a Path, line: u64| {
+        let (text, starts) = sources.entry(file).or_insert_with(|| source(file));
+        Some(words_of_body(&text[*starts.get((line as usize).checked_sub(1)?)?..]))
+    };
     let describe = |function: &'f Subprogram<'a>| {
+        let line = function.die.number(gimli::DW_AT_decl_line);
+        let words = function.die.file().zip(line).and_then(|(file, line)| words(file, line));
         let file = function.die.file().map(|file| file.strip_prefix(home).unwrap_or(file));
-        let place = file.zip(function.die.number(gimli::DW_AT_decl_line));
+        let place = file.zip(line);
         let position = place.map(|(file, line)| Position::line(file.to_string_lossy(), line));
-        (function, Function { name: function.name(), class: function.kept_class(), position })
+        (
+            function,
+            Function { name: function.name(), class: function.kept_class(), position, words },
+        )
     };
     let mut described = functions.iter().filter(|it| it.is_written()).map(describe).collect_vec();
     let file = |it: &Function| Some(it.position.as_ref()?.file.rsplit('/').next()?.to_owned());
@@ -168,6 +179,14 @@ fn describe<'f, 'a>(
         function.name = format!("{}:{}", file(function).unwrap_or_default(), function.name);
     }
     described
+}
+
+/// The text of a source file, and where its lines start. One that is gone has none.
+fn source(file: &Path) -> (String, Vec<usize>) {
+    let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    let starts = text.lines().map(|line| line.as_ptr().addr() - text.as_ptr().addr()).collect();
+    (text, starts)
 }
 
 impl<'a> Planner<'a> {

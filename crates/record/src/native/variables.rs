@@ -180,6 +180,14 @@ impl<'a, 'i> Explorer<'a, 'i> {
                 self.value(&target, &referent);
                 self.run_time_type(&target, &referent, holder);
             }
+            // An array of one record is declared so that it is passed as a pointer.
+            Kind::Array { element, count: Some(1) }
+                if let Some(record) = element.record()
+                    && library::meaning(element, self.types).is_none() =>
+            {
+                let holder = self.holder(object, ty);
+                self.fields(record, &object.within(holder, format!("{}->", object.name)));
+            }
             Kind::Array { element, count } => {
                 let run = count.map_or(Run::Rest, Run::Fixed);
                 let limit = if element.size == 1 { MAX_TEXT } else { self.settings.max_elements };

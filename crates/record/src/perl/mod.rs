@@ -10,6 +10,7 @@ use std::{fs, io};
 use invaria_base::Position;
 use itertools::Itertools;
 
+use crate::focus::words_of_body;
 use crate::process::variable;
 use crate::wire::{Field, Form, Registry, Routine};
 use crate::{Function, is_secret};
@@ -80,6 +81,7 @@ pub fn sub(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<String>
         name: format!("{package}::{own_name}({shown})"),
         class: (is_method && is_public).then(|| package.into()),
         position: Some(Position::line(&*file, *line as u64)),
+        words: (!text.is_empty()).then(|| words_of_body(text)),
     };
     let number = registry.function(function, is_own, routine)?;
     let arguments = parameters

@@ -22,7 +22,7 @@ my $UNKNOWN    = q{.};
 my $NO_SIGNAL  = eval { Socket::MSG_NOSIGNAL() } // 0;
 my @LIBRARIES  = grep {length} @Config::Config{qw(privlib archlib vendorlib vendorarch sitelib sitearch scriptdir)};
 
-my ( $socket, $process, $calls, %subs, %shapes, %shape_counts, %links, %is_long, %watched_packages );
+my ( $socket, $process, $calls, $spent, %subs, %shapes, %shape_counts, %links, %is_long, %watched_packages );
 
 # The wire format is that of Python's marshal.
 sub _text ($text) { utf8::encode($text); return pack 'aV/a', 'u', $text }
@@ -69,7 +69,8 @@ sub _shape ( $form, $type, @fields ) {
 
 # The form of a scalar on the wire. One with magic, such as a tied one, is left unread.
 sub _read ( $scalar, $depth ) {
-    my $flags = B::svref_2object($scalar)->FLAGS;
+    my $inner = B::svref_2object($scalar);
+    my $flags = ref $inner eq 'B::SPECIAL' ? 0 : $inner->FLAGS;    # undef, true and false themselves
     return $UNKNOWN if $flags & B::SVs_GMG;
     my $value = ${$scalar};
     return _read_reference( $value, $depth ) if $flags & B::SVf_ROK;
@@ -178,6 +179,7 @@ sub _describe ($target) {
                 $outer{$wanted} // ( $sigil eq q{$} ? \${$global} : $sigil eq q{@} ? \@{$global} : \%{$global} );
         }
     }
+    $sub{shared} &&= _shared( \%sub, $target ) if !ref $target;
     return \%sub;
 }
 
@@ -195,7 +197,7 @@ sub _shared ( $sub, $target ) {
 sub _is_due ($sub) {
     my $call = $sub->{calls}++;
     return 0 if $call < $sub->{due};
-    return 1 if $SAMPLE ? $call < $SAMPLE : $sub->{cost} < $BUDGET;
+    return 1 if $SAMPLE ? $call < $SAMPLE : $sub->{cost} < $BUDGET || $call < 100;
     _send( _tuple( _text('sampled'), $sub->{number} ) ) if !$sub->{due};
     use integer;
     my $gap = $SAMPLE ? 2 * $call / $SAMPLE : $sub->{cost} * ( 4 + $sub->{last_cost} / 32 ) / $BUDGET;
@@ -212,11 +214,15 @@ sub _sample ( $call, $place, @rest ) {
         push @values, $base eq 'ARRAY' || $base eq 'HASH' ? _read_reference( $shared, $DEPTH ) : _read( $shared, $DEPTH );
     }
     my $message = _tuple( $sub->{number}, $place, $number, @values, @rest );
-    $sub->{cost} += $sub->{last_cost} = length $message > 96 ? 4 * ( length($message) - 96 ) : 4;
+    $spent += $sub->{last_cost} = length $message > 96 ? 4 * ( length($message) - 96 ) : 4;
+    $sub->{cost} += $sub->{last_cost} * ( 1 + int $spent / $BUDGET );
     return _send($message);
 }
 
-sub _copy ($scalar) { return B::svref_2object($scalar)->FLAGS & B::SVs_GMG ? undef : \( my $copy = ${$scalar} ) }
+sub _copy ($scalar) {
+    my $inner = B::svref_2object($scalar);
+    return ref $inner ne 'B::SPECIAL' && $inner->FLAGS & B::SVs_GMG ? undef : \( my $copy = ${$scalar} );
+}
 
 sub _enter ( $sub, $target, $given ) {
     my @arguments = map { exists $given->[$_] ? _copy( \$given->[$_] ) : undef } @{ $sub->{arguments} };
@@ -224,7 +230,8 @@ sub _enter ( $sub, $target, $given ) {
         my @copies = map { _copy( \$given->[$_] ) } $sub->{rest} .. $#{$given};
         push @arguments, ( grep { !$_ } @copies ) ? undef : \[ map { ${$_} } @copies ];
     }
-    my $call = bless [ $sub, _integer( ++$calls ), $sub->{shared} && _shared( $sub, $target ), @arguments ], 'DB::Call';
+    my $globals = $sub->{shared} && ref $target ? _shared( $sub, $target ) : $sub->{shared};
+    my $call    = bless [ $sub, _integer( ++$calls ), $globals, @arguments ], 'DB::Call';
     _sample( $call, _integer($ENTRY) );
     return $call;
 }

@@ -10,6 +10,8 @@ from typing import Any
 from invaria_values import BUDGET, DEPTH, SAMPLE, channel, describe, read
 
 ENTRY, THROW, FIRST_EXIT = 0, 1, 2
+# What all the samples of this process have cost.
+spent = 0
 
 
 class Place:
@@ -26,7 +28,7 @@ class Place:
         self.visits += 1
         if visit < self.due:
             return False
-        if visit >= SAMPLE if SAMPLE else self.cost >= BUDGET:
+        if visit >= SAMPLE if SAMPLE else self.cost >= BUDGET and visit >= 100:
             if self.due == 0:
                 report("sampled", self.function)
             gap = 2 * visit // SAMPLE if SAMPLE else self.cost * (4 + self.last_cost // 32) // BUDGET
@@ -34,15 +36,22 @@ class Place:
         return True
 
     def sample(self, place: int, call: int, values: Iterable[object], *rest: Any) -> None:
+        global spent
         try:
             depth = self.depth
             forms = [value if type(value) is int else read(value, depth) for value in values]
             data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
             self.last_cost = 4 * max(len(data) - 96, 1)
-            self.cost += self.last_cost
+            self.cost += self.last_cost * (1 + spent // BUDGET)
+            spent += self.last_cost
             channel.send(data)
-        except Exception:  # The stack or the memory is full, or invaria has gone.
-            pass
+        except Exception as error:
+            # The stack or the memory is full, or invaria has gone, unless a signal handler raised it.
+            trace = error.__traceback__
+            while trace and trace.tb_frame.f_code.co_filename == "<invaria>":
+                trace = trace.tb_next
+            if trace:
+                raise
 
 
 class Inner(Place):

@@ -258,6 +258,7 @@ class Module:
             self.is_own and not is_test(code, decorators) and not is_mere_argument,
             parameters,
             shared,
+            [word for inner in [code, *codes_in(code)] for word in inner.co_names],
         )
         if not answer:
             return None

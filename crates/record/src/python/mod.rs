@@ -29,7 +29,8 @@ pub fn attach(command: &mut Command, folder: &Path) -> io::Result<()> {
 
 /// Takes a function. If it is watched, gives its number and the variables to send.
 pub fn function(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<String>> {
-    let [name, class, file, Form::Int(line), Form::Bool(is_own), parameters, globals] = question
+    let [name, class, file, Form::Int(line), Form::Bool(is_own), parameters, globals, words] =
+        question
     else {
         return None;
     };
@@ -44,7 +45,12 @@ pub fn function(registry: &Registry<'_>, question: &[Form<'_>]) -> Option<Vec<St
     let fields = routine.parameters.iter().chain(&routine.globals).chain(&routine.result);
     let mut answer: Vec<_> = fields.map(|field| field.name.clone()).collect();
     let position = Some(Position::line(file.text()?, *line as u64));
-    let function = Function { name, class: class.text().map(Into::into), position };
+    let function = Function {
+        name,
+        class: class.text().map(Into::into),
+        position,
+        words: Some(words.texts()),
+    };
     answer.insert(0, registry.function(function, *is_own, routine)?.to_string());
     Some(answer)
 }

@@ -38,7 +38,9 @@ pub use registry::{Field, Registry, Routine};
 const MAX_TEXT: usize = 4096;
 /// What the samples of a function may cost before it counts as hot. A sample costs 4 for each byte
 /// beyond 96, and at least 4: a million small calls fit, or some hundreds with large collections.
-/// From then on a gap is below `4 + cost / 32` calls, times the number of budgets spent.
+/// From then on a gap is below `4 + cost / 32` calls, times the number of budgets spent. So that
+/// many hot functions do not add up, a sample is charged once more for each budget that its process
+/// has spent. The first 100 calls are always watched.
 pub const BUDGET: i64 = 8 << 20;
 /// Samples are left to gather for this long, since waking the reader for each would cost the
 /// program more than writing it does.

@@ -77,6 +77,45 @@ fn a_loop_has_the_objects_that_it_uses_and_all_the_numbers() {
 }
 
 #[test]
+fn of_a_wide_object_a_function_gets_the_fields_that_bear_on_it() {
+    let fields: String = (0..20).map(|at| format!("        self.f{at} = {at}\n")).collect();
+    let program = format!(
+        "class Wide:
+    def __init__(self):
+{fields}    def get(self):
+        return self.f3
+def outer(wide):
+    setattr(wide, 'f7', wide.get())
+for i in range(60):
+    wide = Wide()
+    wide.f3 = i % 9
+    outer(wide)
+"
+    );
+    let found = Found::by(&Workspace::with(&[("p.py", &program)]), "python3 p.py");
+    let has = |name| found.has("p.outer(wide):::EXIT", name);
+    assert!(has("wide.f3") && has("wide.f7") && !has("wide.f5"));
+    found.says("p.Wide:::OBJECT", "self.f19 == 19");
+    found.says("p.Wide.get():::EXIT", "return == self.f3");
+}
+
+#[test]
+fn an_exception_from_a_signal_handler_is_not_lost_in_the_recorder() {
+    let program = "import signal
+def late(*_): raise TimeoutError
+def size(a): return len(a)
+signal.signal(signal.SIGALRM, late)
+items = [0.5] * 200
+for _ in range(5):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        while True: size(items)
+    except TimeoutError: pass
+";
+    Found::by(&Workspace::with(&[("p.py", program)]), "--timeout 60 --select size -- python3 p.py");
+}
+
+#[test]
 fn pytest_keeps_its_coverage_and_its_workers() {
     let tests = "import stack\nfrom stack import main\n\ndef cube(x):\n    return x**3\n\n\
         def test_cube():\n    assert sum(cube(x) for x in range(40))\n\n\

@@ -37,6 +37,7 @@ pub struct Calls {
     /// Calls numbered below this were made by the parent process.
     first_own: u64,
     sample: Vec<u8>,
+    spent: u64,
 }
 
 impl Calls {
@@ -47,6 +48,7 @@ impl Calls {
             count: 0,
             first_own: 0,
             sample: Vec::new(),
+            spent: 0,
         }
     }
 
@@ -185,7 +187,7 @@ fn thrown_type(class: u64, exception: usize) -> usize {
 impl State {
     /// Sends a sample of the running thread's innermost call.
     fn take_sample(&mut self, moment: Moment, thrown: usize) -> Option<()> {
-        let Calls { threads, sample, first_own, .. } = &mut self.calls;
+        let Calls { threads, sample, first_own, spent, .. } = &mut self.calls;
         let call = threads.get(&sys::thread())?.last()?;
         (call.number >= *first_own && IS_ACTIVE.load(Relaxed)).then_some(())?;
         sample.clear();
@@ -201,7 +203,7 @@ impl State {
             capture.variable(call.module.get(path));
         }
         let mut schedule = call.schedule.get();
-        schedule.charge(sample.len());
+        schedule.charge(sample.len(), spent, call.module.plan);
         call.schedule.set(schedule);
         let length = (sample.len() - 4) as u32;
         sample[..4].copy_from_slice(&length.to_le_bytes());

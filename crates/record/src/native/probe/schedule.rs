@@ -16,7 +16,7 @@ impl Schedule {
     /// Takes the call that was due, and tells how many calls later the next one is.
     pub fn advance(&mut self, plan: &Plan) -> u64 {
         let spread = match plan.sample_after {
-            0 if self.cost >= plan.budget => {
+            0 if self.cost >= plan.budget && self.due >= 100 => {
                 self.cost.saturating_mul(4 + self.last_cost / 32) / plan.budget
             }
             full @ 1.. if self.due >= full => 2 * self.due / full,
@@ -27,9 +27,10 @@ impl Schedule {
         gap
     }
 
-    /// Counts a sample of this many bytes.
-    pub fn charge(&mut self, bytes: usize) {
+    /// Counts a sample of this many bytes, also in what the process has `spent`.
+    pub fn charge(&mut self, bytes: usize, spent: &mut u64, plan: &Plan) {
         self.last_cost = 4 * bytes.saturating_sub(96).max(1) as u64;
-        self.cost += self.last_cost;
+        self.cost += self.last_cost * (1 + *spent / plan.budget);
+        *spent += self.last_cost;
     }
 }

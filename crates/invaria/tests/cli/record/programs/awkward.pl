@@ -34,6 +34,8 @@ my $visits;
 while ( my ($key) = each %{$loud} ) { $loud->touch; last if ++$visits > 9 }
 tie my $tied, 'Loud';
 ignore($tied);
+ignore(undef);
+ignore( 1 == 1 );
 relay();
 my $number = 1;
 change($number);
