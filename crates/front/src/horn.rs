@@ -54,6 +54,10 @@ pub fn read(name: &str, text: &str) -> Result<(Program, Dialect), Diagnostic> {
     {
         return Err(located(axiom.error("`assert` is not supported beside rules and queries")));
     }
+    let mut later = commands.iter().skip_while(|own| !is(&["query"], own));
+    if let Some(rule) = later.find(|own| is(&["rule"], own)) {
+        return Err(located(rule.error("a rule after a query is not supported")));
+    }
     commands.iter().try_for_each(|command| reader.command(command)).map_err(located)?;
     let Reader { mut program, graph, dialect, .. } = reader;
     program.functions.push(graph);
@@ -109,7 +113,7 @@ impl<'a> Reader<'a> {
             }
             ("query", [goal, ..]) => {
                 self.dialect = Dialect::Rules;
-                let reached = match goal.word().ok().and_then(|name| self.place(name)) {
+                let reached = match goal.word().ok().and_then(|name| self.terms.relation(name)) {
                     Some(predicate) => {
                         let anything = self.copies(predicate);
                         self.terms.apply_relation(predicate, anything)
@@ -124,10 +128,6 @@ impl<'a> Reader<'a> {
             _ => Err(command
                 .error(format!("`{verb}` is not supported, or does not take these operands"))),
         }
-    }
-
-    fn place(&self, name: &str) -> Option<usize> {
-        self.terms.relations.iter().position(|(own, _)| *own == name)
     }
 
     fn variable(&mut self, name: &'a str, sort: Sort) {
@@ -145,10 +145,10 @@ impl<'a> Reader<'a> {
     }
 
     fn predicate(&mut self, name: &Sexp<'a>, parameters: Vec<(&str, Sort)>) -> Read {
-        if self.place(name.word()?).is_some() {
+        if !self.terms.declare_relation(name.word()?, parameters.iter().map(|own| own.1).collect())
+        {
             return Err(name.error("this predicate is declared twice"));
         }
-        self.terms.relations.push((name.word()?, parameters.iter().map(|own| own.1).collect()));
         let variables = parameters
             .iter()
             .map(|&(name, sort)| self.program.declare(name, sort, Variable::default()))
@@ -189,7 +189,8 @@ impl<'a> Reader<'a> {
 
     fn invariant_problem(&mut self, invariant: &Sexp<'a>, parts: [&Sexp<'a>; 3]) -> Read {
         let predicate = self
-            .place(invariant.word()?)
+            .terms
+            .relation(invariant.word()?)
             .ok_or_else(|| invariant.error("no `synth-inv` declares this"))?;
         let (now, next) = (self.copies(predicate), self.copies(predicate));
         let both = [&now[..], &next].concat();

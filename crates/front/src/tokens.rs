@@ -8,6 +8,12 @@ use invaria_math::Rat;
 
 /// The deepest nesting of expressions and statements.
 const MAX_DEPTH: usize = 500;
+/// The most variables that can be named at one place.
+const MAX_VARIABLES: usize = 2000;
+const MAX_TOKENS: usize = 4_000_000;
+/// The most characters in a number.
+const MAX_DIGITS: usize = 5000;
+const MAX_BITS: usize = 1 << 16;
 const PAIRS: [&str; 13] =
     ["<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%="];
 
@@ -99,6 +105,9 @@ impl<'a> Tokens<'a> {
                 all.tokens.push(Token { kind, text, ..token });
                 token.starts_line = false;
             }
+            if all.tokens.len() > MAX_TOKENS {
+                return Err(all.error(token, format!("the file has more than {MAX_TOKENS} tokens")));
+            }
             token.joined = kind.is_some();
             for c in text.chars() {
                 token.column += 1;
@@ -147,10 +156,31 @@ impl<'a> Tokens<'a> {
 
     pub fn number(&mut self) -> Result<Rat, Diagnostic> {
         let token = self.peek();
+        if token.text.len() > MAX_DIGITS {
+            return Err(self.error(token, format!("this has more than {MAX_DIGITS} digits")));
+        }
         let value = token.text.parse().ok().filter(|_| token.kind == Kind::Number);
         let value = value.ok_or_else(|| self.expected("a number"))?;
         self.at += 1;
         Ok(value)
+    }
+
+    /// Refuses the variable `name` if it is one too many beside `count` others.
+    pub fn limit_variables(&self, name: Token, count: usize) -> Result<(), Diagnostic> {
+        match count < MAX_VARIABLES {
+            true => Ok(()),
+            false => {
+                Err(self.error(name, format!("there are more than {MAX_VARIABLES} variables")))
+            }
+        }
+    }
+
+    /// Refuses a constant that products at `token` have made larger than any that can be written.
+    pub fn limit_constant(&self, token: Token, value: &Rat) -> Result<(), Diagnostic> {
+        match value.numerator().bits().max(value.denominator().bits()) <= MAX_BITS {
+            true => Ok(()),
+            false => Err(self.error(token, format!("this number has more than {MAX_BITS} bits"))),
+        }
     }
 
     /// Goes one level deeper, until [`Tokens::leave`].

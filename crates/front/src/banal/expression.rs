@@ -147,11 +147,15 @@ impl<'a> Reader<'a> {
                 let (left, right) = self.after(left, |own| own.binary(level + 1))?;
                 self.arithmetic(operator, left, right, first)?
             };
-            if left.term.subterms().nth(MAX_NODES).is_some() {
-                left = self.saved(left);
-            }
+            left = self.compact(left, operator)?;
         }
         Ok(left)
+    }
+
+    /// `value` in a form that may be repeated.
+    fn compact(&mut self, value: Value, at: Token) -> Lowered<Value> {
+        value.term.as_number().iter().try_for_each(|own| self.tokens.limit_constant(at, own))?;
+        Ok(if value.term.subterms().nth(MAX_NODES).is_some() { self.saved(value) } else { value })
     }
 
     /// `&&` or `||`, whose right side has its effects only where the left does not decide.
@@ -241,7 +245,7 @@ impl<'a> Reader<'a> {
             }
         };
         self.tokens.leave();
-        Ok(value)
+        self.compact(value, token)
     }
 
     /// Applies `++` or `--` to `name`.
@@ -310,6 +314,12 @@ impl<'a> Reader<'a> {
         let name = self.tokens.take();
         let missing = || self.tokens.error(name, format!("there is no function `{}`", name.text));
         let callee = *self.callees.get(name.text).ok_or_else(missing)?;
+        if self.body.function == 0 {
+            // It could read a global that has no value yet.
+            return Err(self
+                .tokens
+                .error(name, "the first value of a global cannot come from a call"));
+        }
         let signature = self.signatures[callee].clone();
         let mut arguments = Vec::new();
         self.tokens.expect("(")?;

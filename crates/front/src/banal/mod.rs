@@ -202,6 +202,7 @@ impl<'a> Reader<'a> {
             }
             let ty = self.ty()?.ok_or_else(|| self.tokens.expected("a type"))?;
             let name = self.new_name()?;
+            self.tokens.limit_variables(name, parameters.len())?;
             if parameters.iter().any(|own| own.name == name.text) {
                 return Err(self.tokens.error(name, format!("`{}` is declared twice", name.text)));
             }

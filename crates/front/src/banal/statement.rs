@@ -14,6 +14,7 @@ impl<'a> Reader<'a> {
         loop {
             let name = self.new_name()?;
             self.body.line = name.line;
+            self.tokens.limit_variables(name, self.visible.len())?;
             if self.visible[self.body.outside..].iter().any(|own| own.name == name.text) {
                 return Err(self.tokens.error(name, format!("`{}` is declared twice", name.text)));
             }

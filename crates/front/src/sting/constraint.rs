@@ -94,6 +94,10 @@ impl Reader<'_> {
             } else {
                 product * factor
             };
+            product
+                .terms()
+                .iter()
+                .try_for_each(|(_, factor)| self.tokens.limit_constant(token, factor))?;
         }
     }
 

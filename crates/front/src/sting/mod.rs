@@ -106,6 +106,7 @@ impl<'a> Reader<'a> {
         self.tokens.take();
         let names = self.names()?;
         for (&name, index) in names.iter().zip(0..) {
+            self.tokens.limit_variables(name, self.variables.len())?;
             if KEYWORDS.contains(&name.text) {
                 return Err(self.tokens.error(name, format!("`{}` is a keyword", name.text)));
             } else if self.variables.insert(name.text, index).is_some() {

@@ -9,6 +9,12 @@ use crate::{Op, Sort, Term, Var};
 
 /// The most nodes in a term once its `let`s and definitions are written out.
 const MAX_NODES: usize = 200_000;
+/// The same for all terms together, each counted again in those around it.
+const MAX_WORK: usize = 100_000_000;
+/// The most bits in a number.
+const MAX_BITS: usize = 1 << 16;
+/// The most operands of `distinct`, which compares each pair.
+const MAX_DISTINCT: usize = 500;
 
 /// The variables that stand for applications of relations are numbered from here.
 const FIRST_APPLICATION: u32 = 1 << 30;
@@ -38,10 +44,11 @@ pub struct SmtReader<'a> {
     bindings: FxHashMap<&'a str, Vec<Term>>,
     /// The defined functions.
     pub definitions: FxHashMap<&'a str, Definition>,
-    /// The unknown predicates, with the sorts of their parameters.
-    pub relations: Vec<(&'a str, Vec<Sort>)>,
+    /// The unknown predicates, with their numbers and the sorts of their parameters.
+    relations: FxHashMap<&'a str, (usize, Vec<Sort>)>,
     /// Their applications, each of which stands in terms as a variable of its own.
     applications: Vec<(usize, Vec<Term>)>,
+    work: usize,
 }
 
 impl<'a> SmtReader<'a> {
@@ -53,6 +60,16 @@ impl<'a> SmtReader<'a> {
     /// Undoes the last binding of `name`.
     pub fn unbind(&mut self, name: &str) {
         self.bindings.get_mut(name).map(Vec::pop);
+    }
+
+    /// Adds an unknown predicate with the next number, and says whether its name is new.
+    pub fn declare_relation(&mut self, name: &'a str, sorts: Vec<Sort>) -> bool {
+        self.relations.insert(name, (self.relations.len(), sorts)).is_none()
+    }
+
+    /// The number of the unknown predicate `name`.
+    pub fn relation(&self, name: &str) -> Option<usize> {
+        Some(self.relations.get(name)?.0)
     }
 
     /// The term for the relation numbered `relation`, applied to `arguments`.
@@ -159,11 +176,12 @@ impl<'a> SmtReader<'a> {
                             && operands.iter().zip(wanted).all(|(a, p)| fits(a, p.sort));
                         fit.then(|| function.apply(&operands))
                     }
-                    None if let Some(at) =
-                        self.relations.iter().position(|(own, _)| *own == name) =>
-                    {
-                        let sorts = &self.relations[at].1;
+                    None if let Some(&(at, ref sorts)) = self.relations.get(name) => {
+                        let is_plain = |own: &Term| {
+                            own.subterms().all(|part| self.application(part).is_none())
+                        };
                         let fit = sorts.len() == operands.len()
+                            && operands.iter().all(is_plain)
                             && operands.iter().zip(sorts).all(|(a, &sort)| fits(a, sort));
                         fit.then(|| self.apply_relation(at, operands))
                     }
@@ -175,23 +193,41 @@ impl<'a> SmtReader<'a> {
             }
             (None, Shape::List(items))
                 if let [head, value] = &items[..]
-                    && matches!(head.application(), Some(("as", _))) =>
+                    && let Some(("as", [name, sort])) = head.application()
+                    && name.word() == Ok("const")
+                    && let Some(element) = SmtReader::sort(sort)?.element() =>
             {
-                Term::app(Op::Filled, [self.term(value)?])
+                Term::app(Op::Filled, [widened(self.term_of(value, element)?, element)])
             }
             _ => return Err(term.error("this kind of term is not supported")),
         };
-        if read.subterms().nth(MAX_NODES).is_some() {
-            return Err(
-                term.error(format!("written out, this term has more than {MAX_NODES} nodes"))
-            );
-        }
+        self.limit_size(&read).map_err(|message| term.error(message))?;
         Ok(read)
+    }
+
+    fn limit_size(&mut self, term: &Term) -> Result<(), String> {
+        let nodes = term.subterms().take(MAX_NODES + 1).count();
+        let bits = |number: Rat| number.numerator().bits().max(number.denominator().bits());
+        self.work += nodes;
+        if nodes > MAX_NODES {
+            Err(format!("written out, this term has more than {MAX_NODES} nodes"))
+        } else if self.work > MAX_WORK {
+            Err(format!("written out, the terms and their parts have more than {MAX_WORK} nodes"))
+        } else if term.as_number().is_some_and(|number| bits(number) > MAX_BITS) {
+            Err(format!("this number has more than {MAX_BITS} bits"))
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn fits(term: &Term, sort: Sort) -> bool {
     term.sort() == sort || (term.sort(), sort) == (Sort::Int, Sort::Real)
+}
+
+/// `term`, which fits `sort`, as a term of that.
+fn widened(term: Term, sort: Sort) -> Term {
+    if term.sort() == sort { term } else { Term::app(Op::ToReal, [term]) }
 }
 
 fn constant(word: &str) -> Option<Term> {
@@ -209,9 +245,7 @@ fn builtin(name: &str, operands: Vec<Term>) -> Option<Term> {
     let alike = numbers || sorts.iter().all_equal();
     let chain = |op| Term::all(operands.iter().tuple_windows().map(|(a, b)| a.with(op, b)));
     let fold = |op| operands.iter().cloned().reduce(|a, b| a.with(op, b));
-    let real = |a: &Term| {
-        if a.sort() == Sort::Real { a.clone() } else { Term::app(Op::ToReal, [a.clone()]) }
-    };
+    let real = |a: &Term| widened(a.clone(), Sort::Real);
     Some(match (name, &operands[..]) {
         ("and", _) if truths => Term::all(operands),
         ("or", _) if truths => Term::any(operands),
@@ -221,7 +255,7 @@ fn builtin(name: &str, operands: Vec<Term>) -> Option<Term> {
         }
         ("xor", [_, _, ..]) if truths => fold(Op::Ne)?,
         ("=", [_, _, ..]) if alike => chain(Op::Eq),
-        ("distinct", [_, _, ..]) if alike => {
+        ("distinct", [_, _, ..]) if alike && operands.len() <= MAX_DISTINCT => {
             Term::all(operands.iter().tuple_combinations().map(|(a, b)| a.with(Op::Ne, b)))
         }
         ("ite", [test, a, b])

@@ -36,7 +36,7 @@ impl<'a> Sexp<'a> {
         while let Some(first) = rest.chars().next() {
             let fail = |message: &str| SexpError { message: message.into(), line };
             let length = match first {
-                ';' => rest.find('\n').unwrap_or(rest.len()),
+                ';' => rest.find(['\n', '\r']).unwrap_or(rest.len()),
                 '|' | '"' => {
                     rest[1..].find(first).ok_or_else(|| fail("this quote is never closed"))? + 2
                 }
