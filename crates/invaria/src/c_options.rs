@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use invaria_front::c::{self, DataModel, Floats, Line};
+use invaria_front::c::{self, Aliasing, DataModel, Floats, Line};
 
 /// How to read C. Each field is also a command-line option.
 #[derive(Clone, Debug, Default, Args)]
@@ -41,6 +41,11 @@ pub struct COptions {
     #[arg(long, value_name = "MEANING", default_value = "ieee", value_parser = floats())]
     #[arg(help_heading = "C")]
     pub floats: Floats,
+
+    /// Whether a char pointer that is an input may point into objects of any type, or only of its own
+    #[arg(long, value_name = "RULE", default_value = "bytes", value_parser = aliasing())]
+    #[arg(help_heading = "C")]
+    pub aliasing: Aliasing,
 }
 
 fn data_model() -> impl TypedValueParser<Value = DataModel> {
@@ -53,11 +58,26 @@ fn floats() -> impl TypedValueParser<Value = Floats> {
     names.map(|name| if name == "ieee" { Floats::Ieee } else { Floats::Real })
 }
 
+fn aliasing() -> impl TypedValueParser<Value = Aliasing> {
+    let names = PossibleValuesParser::new(["bytes", "typed"]);
+    names.map(|name| if name == "bytes" { Aliasing::Bytes } else { Aliasing::Typed })
+}
+
 impl From<&COptions> for c::Options {
     fn from(options: &COptions) -> c::Options {
-        let COptions { entry, at, assume, include, define, cc, data_model, floats } =
+        let COptions { entry, at, assume, include, define, cc, data_model, floats, aliasing } =
             options.clone();
         let (includes, defines, lines, assumptions) = (include, define, at, assume);
-        c::Options { includes, defines, cc, data_model, floats, entry, lines, assumptions }
+        c::Options {
+            includes,
+            defines,
+            cc,
+            data_model,
+            floats,
+            aliasing,
+            entry,
+            lines,
+            assumptions,
+        }
     }
 }

@@ -4,7 +4,7 @@ use invaria_logic::Term;
 use invaria_math::Int;
 
 use super::tree::{Binary, Expr, ExprKind};
-use super::types::{Rank, Types};
+use super::types::{Kind, Precision, Rank, Types};
 
 impl Types {
     /// The value of `expr`, if it is an integer or an address that the compiler knows.
@@ -15,9 +15,15 @@ impl Types {
             _ if !expr.pure || expr.ty.integer().is_none() && expr.ty.pointee().is_none() => None?,
             ExprKind::Int(value) => value.clone(),
             ExprKind::Cast(inner) => match &inner.kind {
-                ExprKind::Float(value) if expr.ty.integer()?.rank != Rank::Bool => {
-                    value.round_binary(53, -1074).floor()
+                ExprKind::Float(value) if expr.ty.integer()?.rank != Rank::Bool => match inner
+                    .ty
+                    .kind
+                {
+                    Kind::Float(Precision::Single) => value.round_binary(24, -149),
+                    Kind::Float(Precision::Double) => value.round_binary(53, -1074),
+                    _ => Some(value.clone()).filter(|own| own.round_binary(53, -1074) == *own)?,
                 }
+                .floor(),
                 _ => self.constant(inner)?,
             },
             ExprKind::Address(place) => self.offset(place)?,

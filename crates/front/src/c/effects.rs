@@ -119,6 +119,7 @@ fn behind(tree: &Tree, pointer: &Expr, route: Route) -> Option<Written> {
 
 fn called(tree: &Tree, call: &Expr, active: &mut Vec<RoutineId>) -> Option<Vec<Written>> {
     let (id, arguments) = call.as_call()?;
+    let id = tree.linked_routine(id);
     let routine = &tree.routines[id];
     let is_harmless =
         matches!(routine.body, Body::Missing) && arguments.iter().all(|own| own.ty.is_arithmetic());

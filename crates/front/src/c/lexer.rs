@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use invaria_base::{Diagnostic, Position};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The most tokens in a translation unit.
+const MAX_TOKENS: usize = 4_000_000;
 
 /// Longer ones first. The ACSL operators are not valid C, so they take nothing from it.
 const PUNCTUATORS: [&str; 25] = [
@@ -45,6 +48,8 @@ pub struct Snippet<'a> {
     pub text: &'a str,
     pub file: u32,
     pub line: u32,
+    /// The token that follows it, which tells the macros that are in force.
+    pub next: usize,
 }
 
 /// What one translation unit holds beside its tokens.
@@ -54,10 +59,24 @@ pub struct Unit<'a> {
     pub start: usize,
     /// ACSL annotations, by the token that follows them.
     pub annotations: FxHashMap<usize, Vec<Snippet<'a>>>,
-    /// The macros without parameters that the preprocessor listed.
-    pub macros: FxHashMap<&'a str, &'a str>,
+    /// For each macro without parameters that the preprocessor listed, its bodies and the tokens
+    /// from which they count.
+    macros: FxHashMap<&'a str, Vec<(usize, Option<&'a str>)>>,
     /// Whether a `#pragma pack` makes the layout of its structs unknown.
     pub packs: bool,
+    /// Whether each `enum` is as narrow as it can be.
+    pub has_short_enums: bool,
+    /// The symbols that it declares weak.
+    pub weak: FxHashSet<&'a str>,
+    /// The symbols that pragmas make stand for others.
+    pub renames: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Unit<'a> {
+    /// The body that the macro `name` has at the token `at`.
+    pub fn body_of(&self, name: &str, at: usize) -> Option<&'a str> {
+        self.macros.get(name)?.iter().rfind(|(from, _)| *from <= at)?.1
+    }
 }
 
 struct File {
@@ -70,6 +89,7 @@ struct File {
 pub struct Tokens<'a> {
     pub list: Vec<Token<'a>>,
     files: Vec<File>,
+    numbers: FxHashMap<String, u32>,
 }
 
 impl<'a> Tokens<'a> {
@@ -78,7 +98,7 @@ impl<'a> Tokens<'a> {
         let mut unit = Unit { start: self.list.len(), ..Unit::default() };
         let file = self.file(name, false);
         let text = text.trim_start_matches('\u{feff}');
-        Lexer::new(self, &mut unit, Snippet { text, file, line: 1 }, false).run()?;
+        Lexer::new(self, &mut unit, Snippet { text, file, line: 1, next: 0 }, false).run()?;
         Ok(unit)
     }
 
@@ -90,13 +110,13 @@ impl<'a> Tokens<'a> {
         let mut at = start;
         for _ in 0..1000 {
             let is_macro = |token: &Token| {
-                unit.macros.get(token.text).is_some_and(|body| body.trim() != token.text)
+                unit.body_of(token.text, snippet.next).is_some_and(|body| body.trim() != token.text)
             };
             let Some(found) = self.list[at..].iter().position(is_macro) else { return Some(start) };
             at += found;
             let rest = self.list.split_off(at + 1);
             let Token { text, file, line, .. } = self.list.pop()?;
-            let body = Snippet { text: unit.macros[text], file, line };
+            let body = Snippet { text: unit.body_of(text, snippet.next)?, file, line, ..snippet };
             Lexer::new(self, &mut scratch, body, true).run().ok()?;
             self.list.pop();
             self.list.extend(rest);
@@ -106,11 +126,11 @@ impl<'a> Tokens<'a> {
 
     /// The number of the file called `name`.
     pub fn file(&mut self, name: &str, system: bool) -> u32 {
-        let known = self.files.iter().position(|file| *file.name == *name);
-        known.unwrap_or_else(|| {
+        self.numbers.get(name).copied().unwrap_or_else(|| {
+            self.numbers.insert(name.into(), self.files.len() as u32);
             self.files.push(File { name: name.into(), system });
-            self.files.len() - 1
-        }) as u32
+            self.files.len() as u32 - 1
+        })
     }
 
     /// Whether token `at` comes from a system header.
@@ -182,7 +202,7 @@ impl<'t, 'a> Lexer<'t, 'a> {
     fn new(
         tokens: &'t mut Tokens<'a>,
         unit: &'t mut Unit<'a>,
-        Snippet { text, file, line }: Snippet<'a>,
+        Snippet { text, file, line, .. }: Snippet<'a>,
         annotation: bool,
     ) -> Self {
         Lexer { tokens, unit, rest: text, file, line, column: 1, marked: annotation, annotation }
@@ -210,6 +230,9 @@ impl<'t, 'a> Lexer<'t, 'a> {
                     token.text = plain;
                 }
                 self.tokens.list.push(token);
+                if !self.annotation && self.tokens.list.len() - self.unit.start > MAX_TOKENS {
+                    return Err(self.error(format!("the file has more than {MAX_TOKENS} tokens")));
+                }
                 spaced = false;
                 continue;
             }
@@ -249,7 +272,7 @@ impl<'t, 'a> Lexer<'t, 'a> {
         let (file, line) = (self.file, self.line);
         if let Some(text) = self.take(length)[2..length - closing].strip_prefix('@') {
             let next = self.tokens.list.len();
-            self.unit.annotations.entry(next).or_default().push(Snippet { text, file, line });
+            self.unit.annotations.entry(next).or_default().push(Snippet { text, file, line, next });
         }
     }
 
@@ -265,18 +288,29 @@ impl<'t, 'a> Lexer<'t, 'a> {
             (self.line, self.marked) = (line, true);
             return Ok(());
         }
+        let next = self.tokens.list.len();
         match word {
             "line" if rest.starts_with(|c: char| c.is_ascii_digit()) => self.directive(rest)?,
             "define" => {
                 let (name, body) = rest.split_once(' ').unwrap_or((rest, ""));
-                self.unit.macros.insert(name, body);
+                self.unit.macros.entry(name).or_default().push((next, Some(body)));
             }
-            "undef" => drop(self.unit.macros.remove(rest)),
-            "pragma" => self.unit.packs |= rest.starts_with("pack"),
+            "undef" => self.unit.macros.entry(rest).or_default().push((next, None)),
+            "pragma" => self.pragma(rest),
             "ident" | "" => {}
             _ => return Err(self.error(format!("`#{word}` was left by the preprocessor"))),
         }
         Ok(())
+    }
+
+    fn pragma(&mut self, text: &'a str) {
+        let words = text.split([' ', '\t', '=', '(']).filter(|word| !word.is_empty());
+        match words.take(3).collect::<Vec<_>>()[..] {
+            ["pack" | "ms_struct", ..] => self.unit.packs = true,
+            ["weak", name] => drop(self.unit.weak.insert(name)),
+            ["weak" | "redefine_extname", name, target] => self.unit.renames.push((name, target)),
+            _ => {}
+        }
     }
 
     /// The class and the length of the next token.

@@ -42,6 +42,8 @@ pub struct Options {
     pub data_model: Option<DataModel>,
     /// What floating point means.
     pub floats: Floats,
+    /// What a pointer from the environment may point to.
+    pub aliasing: Aliasing,
     /// Where a run starts. The default is `mainQ`, else `main`, else each function.
     pub entry: Option<String>,
     /// More places to report.
@@ -67,6 +69,16 @@ pub enum Floats {
     Ieee,
     /// Exact arithmetic.
     Real,
+}
+
+/// What a pointer from the environment may point to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aliasing {
+    /// Objects of its own type or, for a pointer to a character type, of any.
+    #[default]
+    Bytes,
+    /// Objects of its own type.
+    Typed,
 }
 
 /// A line of the source, written `LINE` or `FILE:LINE`.
@@ -117,7 +129,8 @@ fn sources(paths: &[PathBuf], options: &Options) -> Result<Vec<Source>, Diagnost
 
 /// Reads C that needs no preprocessor, as the file `name`. This runs nothing and opens no file.
 pub fn read_preprocessed(name: &str, text: &str, options: &Options) -> Result<Program, Diagnostic> {
-    translate(&[Source { name: name.into(), text: text.into() }], options, |_, program| program)
+    let source = Source { name: name.into(), text: text.into(), flags: Vec::new() };
+    translate(&[source], options, |_, program| program)
 }
 
 fn translate<T: Send>(
@@ -128,9 +141,12 @@ fn translate<T: Send>(
     let first = sources.first().ok_or_else(|| Diagnostic::new("no input was given"))?;
     let work = || {
         let mut tokens = Tokens::default();
-        let units = sources.iter().map(|source| tokens.read_unit(&source.name, &source.text));
+        let units = sources.iter().map(|source| {
+            let mut unit = tokens.read_unit(&source.name, &source.text)?;
+            source.apply_flags(&mut unit).map(|()| unit)
+        });
         let units = units.collect::<Result<Vec<_>, _>>()?;
-        let machine = preprocess::machine(&units, options.data_model);
+        let machine = preprocess::machine(&units, options.data_model)?;
         let tree =
             parse::parse(tokens, units, machine, options.entry.as_deref(), &options.assumptions)?;
         Ok(finish(&tree, lower::lower(&tree, options, &first.name)?))

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use invaria_base::{Diagnostic, Position, Scratch, Tethered};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::lexer::Unit;
@@ -15,10 +16,44 @@ use super::{DataModel, Options};
 /// The most bytes in a file, before or after preprocessing.
 const MAX_BYTES: u64 = 64 << 20;
 
+/// What the preprocessor may use, so that no macro or header can exhaust the machine.
+const MAX_SECONDS: u64 = 20;
+const MAX_MEMORY: u64 = 1 << 30;
+
+/// The flags that change what C means in ways that macros do not show.
+const MEANING_FLAGS: [&str; 6] = [
+    "-fshort-enums",
+    "-fpack-struct",
+    "-mms-bitfields",
+    "-fshort-wchar",
+    "-funsigned-bitfields",
+    "-fsingle-precision-constant",
+];
+
 /// A translation unit after preprocessing.
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// Those of the compiler.
+    pub flags: Vec<String>,
+}
+
+impl Source {
+    /// Tells `unit` of the flags that change its meaning, but no macro.
+    pub fn apply_flags(&self, unit: &mut Unit) -> Result<(), Diagnostic> {
+        unit.has_short_enums = unit.body_of("__ARM_SIZEOF_MINIMAL_ENUM", usize::MAX) == Some("1");
+        for flag in &self.flags {
+            match flag.split('=').next().unwrap_or_default() {
+                "-fshort-enums" => unit.has_short_enums = true,
+                "-fpack-struct" | "-mms-bitfields" => unit.packs = true,
+                name if MEANING_FLAGS.contains(&name) => {
+                    return Err(Diagnostic::file(&self.name, format!("`{flag}` is not supported")));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
 }
 
 /// An entry of `compile_commands.json`.
@@ -36,7 +71,8 @@ pub fn sources(path: &Path, options: &Options) -> Result<Vec<Source>, Diagnostic
         return Ok(vec![source(path, &[], options)?]);
     }
     let mut compilations: Vec<Compilation> =
-        serde_json::from_str(&read(path)?).map_err(|error| Diagnostic::file(path, error))?;
+        serde_json::from_str(read(path)?.trim_start_matches('\u{feff}'))
+            .map_err(|error| Diagnostic::file(path, error))?;
     for own in &mut compilations {
         own.directory = path.with_file_name(&own.directory);
         own.file = own.directory.join(&own.file);
@@ -71,9 +107,17 @@ impl Compilation {
                     if is_path { path.to_string_lossy() } else { value.into() }
                 ));
             } else if word.starts_with("-std=")
+                || MEANING_FLAGS.iter().any(|own| word.starts_with(own))
                 || matches!(
                     &*word,
-                    "-ansi" | "-pthread" | "-m32" | "-m64" | "-fsigned-char" | "-funsigned-char"
+                    "-ansi"
+                        | "-pthread"
+                        | "-m32"
+                        | "-m64"
+                        | "-fsigned-char"
+                        | "-funsigned-char"
+                        | "-fno-signed-char"
+                        | "-fno-unsigned-char"
                 )
             {
                 flags.push(word);
@@ -101,14 +145,27 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
 }
 
 fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Diagnostic> {
-    let text = read(path)?;
     let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
+    let text = expanded(path, &name, flags, options)?;
+    let own = options.cc.as_deref().and_then(shlex::split).unwrap_or_default();
+    Ok(Source { name, text, flags: [&own, flags].concat() })
+}
+
+fn expanded(
+    path: &Path,
+    name: &str,
+    flags: &[String],
+    options: &Options,
+) -> Result<String, Diagnostic> {
+    let text = read(path)?.replace("\r\n", "\n").replace('\r', "\n");
     if options.cc.as_deref() == Some("builtin") {
-        return Ok(Source { text: super::builtin::preprocess(&name, &text, options)?, name });
+        return super::builtin::preprocess(name, &text, options);
     }
-    let needs_macros =
-        ["#", "\\\n", "\\\r", "%:", "_Pragma", "__LINE__", "__FILE__", "_MAX__", "__SIZEOF_"];
-    let is_plain = !needs_macros.iter().any(|own| text.contains(own))
+    let is_predefined = |rest: &str| {
+        rest.starts_with(|c: char| c.is_ascii_uppercase()) && !rest.starts_with("VERIFIER")
+    };
+    let is_plain = !["#", "\\\n", "\\ ", "%:", "_Pragma"].iter().any(|own| text.contains(own))
+        && !text.split("__").skip(1).any(is_predefined)
         && flags.is_empty()
         && options.defines.is_empty()
         && options.cc.is_none();
@@ -117,7 +174,7 @@ fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Di
             && !text.contains("#include")
             && !text.contains("#define")
     {
-        return Ok(Source { name, text });
+        return Ok(text);
     }
     // Comments that are kept can get in the way of a directive or a macro, so only annotations call for them.
     let is_annotated = |text: &str| text.contains("/*@") || text.contains("//@");
@@ -131,8 +188,7 @@ fn source(path: &Path, flags: &[String], options: &Options) -> Result<Source, Di
             .filter(|own| own.is_file())
             .any(|own| read(own).is_ok_and(|own| is_annotated(&own)))
     };
-    let text = plain.filter(lacks_nothing).map_or_else(|| run(true), Ok)?;
-    Ok(Source { name, text })
+    plain.filter(lacks_nothing).map_or_else(|| run(true), Ok)
 }
 
 /// What the preprocessor makes of the file `path`, which holds `text`.
@@ -149,7 +205,7 @@ fn preprocess(
     let words = shlex::split(cc).filter(|words| !words.is_empty());
     let words = words.ok_or_else(|| failed(io::Error::other("this is not a command")))?;
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).args(["-E", "-dD", "-w", "-x", "c"]).args(flags);
+    command.args(&words[1..]).args(["-E", "-dD", "-w", "-Wfatal-errors", "-x", "c"]).args(flags);
     command.args(keeps_comments.then_some("-C"));
     command.args(options.includes.iter().flat_map(|folder| ["-I".as_ref(), folder.as_os_str()]));
     command.args(options.defines.iter().map(|define| format!("-D{define}")));
@@ -157,6 +213,8 @@ fn preprocess(
         Some(DataModel::Ilp32) => Some(narrow(&mut command).map_err(failed)?),
         _ => None,
     };
+    #[cfg(unix)]
+    confine(&mut command);
     // Files take what pipes would need threads for.
     let mut errors = tempfile::tempfile().map_err(failed)?;
     command.stderr(errors.try_clone().map_err(failed)?).stdout(Stdio::piped()).env("LC_ALL", "C");
@@ -187,6 +245,20 @@ fn preprocess(
             .unwrap_or_else(|| failed(io::Error::other(format!("{status}: {}", errors.trim())))));
     }
     Ok(text)
+}
+
+#[cfg(unix)]
+fn confine(command: &mut Command) {
+    let lower_limits = || {
+        for (resource, most) in [(libc::RLIMIT_CPU, MAX_SECONDS), (libc::RLIMIT_DATA, MAX_MEMORY)] {
+            let limit = libc::rlimit { rlim_cur: most as _, rlim_max: most as _ };
+            // SAFETY: `limit` outlives the call. It fails only where the limit is lower already.
+            unsafe { libc::setrlimit(resource, &limit) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, lower_limits) };
 }
 
 /// Reads `FILE:LINE:COLUMN: error: MESSAGE`.
@@ -234,17 +306,25 @@ fn narrow(command: &mut Command) -> io::Result<Scratch> {
     Ok(stubs)
 }
 
-/// The machine that the preprocessor's macros describe or, without those, the one that runs this.
-pub fn machine(units: &[Unit], model: Option<DataModel>) -> Machine {
-    let macros =
-        units.iter().map(|unit| &unit.macros).find(|own| own.contains_key("__SIZEOF_INT__"));
+/// The machine that the macros of `units` describe or, without those, the one that runs this.
+pub fn machine(units: &[Unit], model: Option<DataModel>) -> Result<Machine, Diagnostic> {
+    let described =
+        units.iter().filter(|unit| unit.body_of("__SIZEOF_INT__", usize::MAX).is_some());
+    match described.map(|unit| machine_of(Some(unit), model)).all_equal_value() {
+        Ok(machine) => Ok(machine),
+        Err(None) => Ok(machine_of(None, model)),
+        Err(_) => Err(Diagnostic::new(
+            "the files differ in the widths of their types or the sign of `char`",
+        )),
+    }
+}
+
+fn machine_of(unit: Option<&Unit>, model: Option<DataModel>) -> Machine {
     let bits = |name: &str| {
-        Some(
-            macros?.get(name)?.trim().parse::<u32>().ok().filter(|size| (2..=8).contains(size))?
-                * 8,
-        )
+        let size = unit?.body_of(name, usize::MAX)?.trim().parse::<u32>().ok()?;
+        (2..=8).contains(&size).then_some(size * 8)
     };
-    let has = |name: &str| macros.map(|own| own.contains_key(name));
+    let has = |name: &str| unit.map(|own| own.body_of(name, usize::MAX).is_some());
     let word = model.map(|model| if model == DataModel::Ilp32 { 32 } else { 64 });
     let is_x86 = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
     Machine {
@@ -253,5 +333,6 @@ pub fn machine(units: &[Unit], model: Option<DataModel>) -> Machine {
         pointer_bits: word.or(bits("__SIZEOF_POINTER__")).unwrap_or(usize::BITS),
         char_signed: !has("__CHAR_UNSIGNED__").unwrap_or(c_char::MIN == 0),
         arguments_backwards: is_x86 && has("__clang__") != Some(true),
+        narrows_bit_fields: has("__clang__") != Some(true),
     }
 }

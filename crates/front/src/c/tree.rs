@@ -36,6 +36,8 @@ pub struct Object {
     /// Whether its address is null if nothing defines it.
     pub is_weak: bool,
     pub address_taken: bool,
+    /// What the linker makes it stand for.
+    pub alias: Option<ObjectId>,
     /// For a static object, the assignments that follow its zeroing.
     pub initializer: Vec<Expr>,
 }
@@ -59,6 +61,8 @@ pub struct Routine {
     pub is_implicit: bool,
     /// Whether its address is null if nothing defines it.
     pub is_weak: bool,
+    /// What the linker makes it stand for.
+    pub alias: Option<RoutineId>,
     /// Whether an expression names it.
     pub is_used: bool,
     pub parameter_names: Vec<String>,
@@ -152,13 +156,15 @@ pub enum ExprKind {
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
     Comma(Box<Expr>, Box<Expr>),
     Assign(Box<Expr>, Box<Expr>),
-    /// `+=`, `++` and their kin. `value` reads the target as [`ExprKind::Previous`].
+    /// `+=`, `++` and their kin. `value` names the target and `operand` as [`ExprKind::Operand`].
     Update {
         target: Box<Expr>,
+        operand: Box<Expr>,
         value: Box<Expr>,
         yields_previous: bool,
     },
-    Previous,
+    /// In an update, the value of its target (0) or of its operand (1).
+    Operand(usize),
     Call(Box<Expr>, Vec<Expr>),
     /// A statement expression, and its value.
     Block(Vec<Stmt>, Option<Box<Expr>>),
@@ -197,7 +203,7 @@ impl Expr {
     pub fn operands(&self) -> Vec<&Expr> {
         use ExprKind::*;
         match &self.kind {
-            Int(_) | Float(_) | Object(_) | Routine(_) | Previous | Unknown | Temporary(..) => {
+            Int(_) | Float(_) | Object(_) | Routine(_) | Operand(_) | Unknown | Temporary(..) => {
                 vec![]
             }
             Valid(_) | Separated(_) => vec![],
@@ -205,7 +211,7 @@ impl Expr {
             Negate(a) | Complement(a) | Not(a) => vec![a],
             Index(a, b) | Binary(_, a, b) | Compare(_, a, b) | Offset(_, a, b) => vec![a, b],
             Distance(a, b) | And(a, b) | Or(a, b) | Comma(a, b) | Assign(a, b) => vec![a, b],
-            Update { target, value, .. } => vec![target, value],
+            Update { target, operand, .. } => vec![target, operand],
             Conditional(a, b, c) => vec![a, b, c],
             Call(callee, arguments) => std::iter::once(&**callee).chain(arguments).collect(),
             Block(_, value) => value.as_deref().into_iter().collect(),
@@ -309,6 +315,14 @@ pub struct Case {
 }
 
 impl Tree<'_> {
+    pub fn linked_object(&self, id: ObjectId) -> ObjectId {
+        self.objects[id].alias.unwrap_or(id)
+    }
+
+    pub fn linked_routine(&self, id: RoutineId) -> RoutineId {
+        self.routines[id].alias.unwrap_or(id)
+    }
+
     /// Whether a loop with this test is one, unlike `do … while (0)`.
     pub fn repeats(&self, test: Option<&Expr>) -> bool {
         test.and_then(|test| self.types.constant(test)).is_none_or(|value| !value.is_zero())

@@ -68,6 +68,9 @@ pub enum Length {
     Fixed(u64),
     /// Held by a hidden variable.
     Variable(ObjectId),
+    /// Left out.
+    Open,
+    /// A constant that is not modelled.
     Unknown,
 }
 
@@ -197,6 +200,10 @@ pub struct Record {
     pub layout: Option<Layout>,
     /// In bytes, for each field.
     pub offsets: Vec<u64>,
+    /// The number of its fields, with theirs.
+    pub parts: usize,
+    /// The levels of types in it.
+    pub depth: usize,
 }
 
 /// In bytes.
@@ -215,6 +222,8 @@ pub struct Machine {
     pub char_signed: bool,
     /// Whether the last argument of a call is evaluated first, as by GCC on x86.
     pub arguments_backwards: bool,
+    /// Whether arithmetic on a bit-field that is wider than `int` has only its bits, as in GCC.
+    pub narrows_bit_fields: bool,
 }
 
 impl Machine {
@@ -252,10 +261,18 @@ impl Machine {
     }
 
     pub fn promote(self, integer: Integer) -> Integer {
+        let declared = self.integer(integer.rank, integer.signed);
+        let is_bit_field = integer.bits < declared.bits;
+        let rank = match is_bit_field && integer.bits <= self.int_bits {
+            true => Rank::Int,
+            false => integer.rank.max(Rank::Int),
+        };
         if self.int().includes(integer) {
-            Integer { rank: integer.rank.max(Rank::Int), ..self.int() }
+            Integer { rank, ..self.int() }
+        } else if rank > Rank::Int && !self.narrows_bit_fields {
+            declared
         } else {
-            Integer { rank: integer.rank.max(Rank::Int), ..integer }
+            Integer { rank, ..integer }
         }
     }
 
@@ -297,6 +314,17 @@ impl Types {
         Some(Layout { size, align: if word < 8 { size.min(word) } else { size } })
     }
 
+    /// The levels of arrays, pointers and structs in `ty`, up to the first pointer to a struct.
+    pub fn depth(&self, ty: &Type) -> usize {
+        match &ty.kind {
+            Kind::Pointer(inner) if self.record(inner).is_some() => 1,
+            Kind::Pointer(inner) | Kind::Array(inner, _) => 1 + self.depth(inner),
+            Kind::Function(signature) => 1 + self.depth(&signature.result),
+            Kind::Record(id) => self.records[*id].depth,
+            _ => 0,
+        }
+    }
+
     pub fn size(&self, ty: &Type) -> Option<u64> {
         Some(self.layout(ty)?.size)
     }
@@ -306,7 +334,7 @@ impl Types {
         let (mut end, mut align, mut offsets) = (0u64, 1, Vec::new());
         for field in fields {
             let own = match &field.ty.kind {
-                Kind::Array(item, Length::Unknown) => Layout { size: 0, ..self.layout(item)? },
+                Kind::Array(item, Length::Open) => Layout { size: 0, ..self.layout(item)? },
                 _ => self.layout(&field.ty)?,
             };
             let (mut start, unit) = (if is_union { 0 } else { end }, own.align * 8);

@@ -2,10 +2,10 @@
 
 use crate::workspace::Workspace;
 
-/// The programs, one on each line, for which `verify` does not end as `is_right` wants.
+/// The programs, one on each line with `$N` for its own line breaks, for which `verify` does not end as `is_right` wants.
 fn misjudged(programs: &str, check: &str, is_right: fn(i32) -> bool) -> Vec<String> {
     let is_wrong = |program: &&str| {
-        let workspace = Workspace::with(&[("t.c", program)]);
+        let workspace = Workspace::with(&[("t.c", &program.replace("$N", "\n"))]);
         !is_right(workspace.run(&format!("verify t.c --solver none --check {check}")).code)
     };
     programs.lines().filter(is_wrong).map(String::from).collect()

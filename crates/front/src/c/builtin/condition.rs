@@ -1,4 +1,4 @@
-//! The expressions of `#if`, in signed arithmetic that is wide enough for every literal.
+//! The expressions of `#if`, in 64-bit arithmetic.
 
 use super::expand::Macros;
 use super::token::Token;
@@ -36,7 +36,24 @@ pub fn holds(mut tokens: &[Token], macros: &mut Macros) -> Result<bool, String> 
     let mut reader = Reader(&expanded);
     let value = (expanded.len() <= MAX_TOKENS).then(|| reader.choice()).flatten();
     let value = value.filter(|_| reader.0.is_empty());
-    Ok(value.ok_or("the built-in preprocessor cannot evaluate this condition")? != 0)
+    Ok(value.ok_or("the built-in preprocessor cannot evaluate this condition")?.value != 0)
+}
+
+#[derive(Clone, Copy)]
+struct Number {
+    value: i128,
+    is_unsigned: bool,
+}
+
+impl Number {
+    fn new(value: i128, is_unsigned: bool) -> Number {
+        let value = if is_unsigned { (value as u64).into() } else { (value as i64).into() };
+        Number { value, is_unsigned }
+    }
+
+    fn truth(holds: bool) -> Number {
+        Number::new(holds.into(), false)
+    }
 }
 
 struct Reader<'a>(&'a [Token]);
@@ -48,59 +65,65 @@ impl Reader<'_> {
         Some(found)
     }
 
-    fn choice(&mut self) -> Option<i128> {
+    fn choice(&mut self) -> Option<Number> {
         let test = self.binary(0)?;
         if self.take(&["?"]).is_none() {
             return Some(test);
         }
         let (then, _, otherwise) = (self.choice()?, self.take(&[":"])?, self.choice()?);
-        Some(if test != 0 { then } else { otherwise })
+        let chosen = if test.value != 0 { then } else { otherwise };
+        Some(Number::new(chosen.value, then.is_unsigned || otherwise.is_unsigned))
     }
 
-    fn binary(&mut self, level: usize) -> Option<i128> {
+    fn binary(&mut self, level: usize) -> Option<Number> {
         let Some(operators) = LEVELS.get(level) else { return self.unary() };
-        let mut a = self.binary(level + 1)?;
+        let mut left = self.binary(level + 1)?;
         while let Some(operator) = self.take(operators) {
-            let b = self.binary(level + 1)?;
-            a = match operator {
-                "||" => (a != 0 || b != 0).into(),
-                "&&" => (a != 0 && b != 0).into(),
-                "|" => a | b,
-                "^" => a ^ b,
-                "&" => a & b,
-                "==" => (a == b).into(),
-                "!=" => (a != b).into(),
-                "<" => (a < b).into(),
-                "<=" => (a <= b).into(),
-                ">" => (a > b).into(),
-                ">=" => (a >= b).into(),
-                "<<" => a.checked_shl(b.try_into().ok()?)?,
-                ">>" => a.checked_shr(b.try_into().ok()?)?,
-                "+" => a.checked_add(b)?,
-                "-" => a.checked_sub(b)?,
-                "*" => a.checked_mul(b)?,
-                "/" => a.checked_div(b)?,
-                _ => a.checked_rem(b)?,
+            let right = self.binary(level + 1)?;
+            let is_unsigned =
+                left.is_unsigned || right.is_unsigned && !matches!(operator, "<<" | ">>");
+            let [a, b] = [left, right].map(|own| Number::new(own.value, is_unsigned).value);
+            let number = |value| Number::new(value, is_unsigned);
+            left = match operator {
+                "||" => Number::truth(a != 0 || b != 0),
+                "&&" => Number::truth(a != 0 && b != 0),
+                "|" => number(a | b),
+                "^" => number(a ^ b),
+                "&" => number(a & b),
+                "==" => Number::truth(a == b),
+                "!=" => Number::truth(a != b),
+                "<" => Number::truth(a < b),
+                "<=" => Number::truth(a <= b),
+                ">" => Number::truth(a > b),
+                ">=" => Number::truth(a >= b),
+                "<<" => number(a.checked_shl(b.try_into().ok()?)?),
+                ">>" => number(a.checked_shr(b.try_into().ok()?)?),
+                "+" => number(a + b),
+                "-" => number(a - b),
+                "*" => number(a.wrapping_mul(b)),
+                "/" => number(a.checked_div(b)?),
+                _ => number(a.checked_rem(b)?),
             };
         }
-        Some(a)
+        Some(left)
     }
 
-    fn unary(&mut self) -> Option<i128> {
+    fn unary(&mut self) -> Option<Number> {
         let token = self.0.split_off_first()?;
         match &*token.text {
             "(" => self.choice().filter(|_| self.take(&[")"]).is_some()),
-            "!" => Some((self.unary()? == 0).into()),
-            "~" => Some(!self.unary()?),
-            "-" => self.unary()?.checked_neg(),
+            "!" => Some(Number::truth(self.unary()?.value == 0)),
+            "~" => self.unary().map(|own| Number::new(!own.value, own.is_unsigned)),
+            "-" => self.unary().map(|own| Number::new(-own.value, own.is_unsigned)),
             "+" => self.unary(),
-            _ if token.is_word() => Some(0),
+            _ if token.is_word() => Some(Number::truth(false)),
             number => {
                 let number = number.to_lowercase();
                 let digits = number.trim_end_matches(['u', 'l']);
                 let decimal = (digits, if digits.starts_with('0') { 8 } else { 10 });
                 let (digits, radix) = digits.strip_prefix("0x").map_or(decimal, |hex| (hex, 16));
-                i128::from_str_radix(digits, radix).ok()
+                let value = u64::from_str_radix(digits, radix).ok()?;
+                Some(Number::new(value.into(), number.contains('u') || value > i64::MAX as u64))
             }
         }
     }

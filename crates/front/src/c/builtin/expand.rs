@@ -38,6 +38,11 @@ impl Macros {
         let (mut parameters, mut body) = (None, rest);
         if is_function {
             let end = rest.iter().position(|own| own.is(")")).ok_or("expected `)`")?;
+            let is_named =
+                matches!(&rest[..end], [.., name, dots] if name.is_word() && dots.is("..."));
+            if is_named || rest.iter().any(|own| own.is("__VA_OPT__")) {
+                return Err("the built-in preprocessor takes only `...` and `__VA_ARGS__`".into());
+            }
             let names = rest[1..end].iter().filter(|own| !own.is(","));
             let name =
                 |own: &Token| if own.is("...") { "__VA_ARGS__".into() } else { own.text.clone() };

@@ -115,6 +115,9 @@ impl Preprocessor {
             }
             ("include", _) => self.include(token::spell(rest).trim_matches(['<', '>', '"']))?,
             ("pragma", [what, ..]) if what.is("pack") => self.output += "#pragma pack\n",
+            ("pragma", [what, ..]) if what.is("weak") || what.is("redefine_extname") => {
+                let _ = writeln!(self.output, "#pragma {}", inert(rest));
+            }
             ("pragma" | "warning", _) => {}
             ("error", _) => return Err(format!("#error {}", token::spell(rest))),
             _ => return Err(format!("the built-in preprocessor does not take this `#{word}`")),

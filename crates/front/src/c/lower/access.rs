@@ -1,22 +1,13 @@
 //! Reading and writing places, one element or a block at a time.
 
 use invaria_logic::{Op, Sort, Term, Var};
-use invaria_program::{Command, FunctionId, Location};
+use invaria_program::Command;
 
 use super::Lowering;
 use super::place::{Choice, Place};
 use super::value::{Pointer, Value, filled, zero_of};
-use crate::c::memory::{CellId, Fate, Origin, Target, Targets};
+use crate::c::memory::{CellId, Fate, Origin, Target};
 use crate::c::types::{Kind, Type};
-
-/// A gap in a graph, for approximating variables that may not all exist yet.
-pub struct Clobber {
-    pub function: FunctionId,
-    pub from: Location,
-    pub to: Location,
-    pub line: u32,
-    pub targets: Targets,
-}
 
 /// Where a value comes from that the program does not compute.
 #[derive(Clone, Copy)]
@@ -50,6 +41,8 @@ impl Lowering<'_, '_> {
         } else if !ty.is_scalar() {
             return Value::Void;
         }
+        let cells = || place.choices.iter().map(|choice| choice.cell);
+        self.note(|usage| usage.reads.extend(cells()));
         let mut value: Option<Value> = None;
         for choice in place.choices.iter().rev() {
             let own = self.read(choice, ty, length.as_ref());
@@ -60,7 +53,9 @@ impl Lowering<'_, '_> {
                 None => own,
             });
         }
-        let is_shared = place.choices.iter().any(|own| self.memory.has(own.cell, Fate::Shared));
+        let is_shared = cells().any(|cell| {
+            self.memory.has(cell, Fate::Shared) || self.body.order.contested.contains(&cell)
+        });
         let name = place.choices.first().map(|own| self.memory.cells[own.cell].name.clone());
         let source = match (&name, value) {
             (Some(name), _) if ty.volatile && !is_shared && ty.is_arithmetic() => {
@@ -85,14 +80,11 @@ impl Lowering<'_, '_> {
 
     fn read(
         &mut self,
-        Choice { cell, index, .. }: &Choice,
+        Choice { when, cell, index }: &Choice,
         ty: &Type,
         length: Option<&Term>,
     ) -> Value {
         let own = self.memory.cells[*cell].ty.element().clone();
-        if let Some(routine) = self.body.routine {
-            self.memory.usage[routine].reads.insert(self.memory.cells[*cell].root);
-        }
         if let Some(constant) = self.constant_in(*cell).filter(|_| length.is_none()) {
             return Value::Number(self.reinterpret(constant, &own, ty));
         }
@@ -117,6 +109,14 @@ impl Lowering<'_, '_> {
                 Value::Number(self.round(term, *precision))
             }
             (Value::Number(term), _) => Value::Number(self.reinterpret(term, &own, ty)),
+            (Value::Pointer(pointer), _)
+                if length.is_none()
+                    && !store.value.sort.is_number()
+                    && self.memory.is_input(*cell) =>
+            {
+                self.guarded(when.clone(), |own| own.assume_well_formed(&pointer));
+                Value::Pointer(pointer)
+            }
             (pointer, _) => pointer,
         }
     }
@@ -151,6 +151,9 @@ impl Lowering<'_, '_> {
         let mut updates = Vec::new();
         self.updates(place, value, count, &mut updates);
         self.emit(Command::Assign(updates));
+        let cells = || place.choices.iter().map(|choice| choice.cell);
+        self.note(|usage| usage.writes.extend(cells()));
+        self.overlap(cells());
         self.clobber(&place.vague);
     }
 
@@ -182,7 +185,6 @@ impl Lowering<'_, '_> {
         }
         for Choice { when, cell, index } in &place.choices {
             self.memory.receive(*cell, &targets);
-            self.note_write(*cell);
             let own = self.memory.cells[*cell].ty.element().clone();
             let value = match value.clone() {
                 Value::Number(term) => Value::Number(self.reinterpret(term, ty, &own)),
@@ -216,46 +218,6 @@ impl Lowering<'_, '_> {
                 };
                 out.push((var, updated));
             }
-        }
-    }
-
-    fn note_write(&mut self, cell: CellId) {
-        if let Some(routine) = self.body.routine {
-            self.memory.usage[routine].writes.insert(self.memory.cells[cell].root);
-        }
-    }
-
-    /// Forgets the contents of `targets`.
-    pub(super) fn clobber(&mut self, targets: &Targets) {
-        if targets.iter().any(|own| matches!(own, Target::Foreign | Target::Untyped(_))) {
-            self.memory.escape(&[Target::Foreign].into());
-            self.run_unknown_code();
-        }
-        let mut is_needed = false;
-        for target in targets {
-            if let Target::Cell(cell) | Target::Within(cell) = *target {
-                self.note_write(cell);
-                is_needed = true;
-            }
-        }
-        if is_needed {
-            let (from, to) = (self.body.here, self.location());
-            let (function, line) = (self.body.id, self.body.line);
-            self.clobbers.push(Clobber { function, from, to, line, targets: targets.clone() });
-            self.body.here = to;
-        }
-    }
-
-    /// Fills the gaps that `clobber` left.
-    pub(super) fn fill_clobbers(&mut self) {
-        for Clobber { function, mut from, to, line, targets } in std::mem::take(&mut self.clobbers)
-        {
-            let vars = targets.into_iter().flat_map(|target| self.vars_behind(target));
-            for var in vars.collect::<std::collections::BTreeSet<_>>() {
-                from =
-                    self.program.functions[function].append(from, Command::Approximate(var), line);
-            }
-            self.program.functions[function].connect(from, to, Command::SKIP, line);
         }
     }
 

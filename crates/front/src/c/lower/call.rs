@@ -15,8 +15,6 @@ use crate::c::memory::{Fate, Target};
 use crate::c::tree::{Body, Definition, Expr, ExprKind, ObjectId, RoutineId};
 use crate::c::types::Type;
 
-pub const ORDER: &str = "operands whose order C leaves open are evaluated in one order";
-
 /// An argument that has been evaluated.
 #[derive(Clone)]
 pub struct Argument {
@@ -36,29 +34,29 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn call(&mut self, callee: &Expr, operands: &[Expr], whole: &Expr) -> Value {
-        let pointer = match callee.kind {
-            ExprKind::Routine(id) if self.tree.role(id) == Some(Role::Fail) => {
-                return self.invoke(id, &[], &whole.ty, whole.span);
-            }
-            ExprKind::Routine(_) => self.value(callee),
-            _ => self.value(callee).map(&mut |term| self.settled(term)),
-        };
-        let mut order: Vec<_> = operands.iter().collect();
+        if let ExprKind::Routine(id) = callee.kind
+            && self.tree.role(id) == Some(Role::Fail)
+        {
+            return self.invoke(id, &[], &whole.ty, whole.span);
+        }
+        // The order of the compiler is that of the inputs in a counterexample.
+        let mut order: Vec<_> = std::iter::once(callee).chain(operands).collect();
         let backwards = self.tree.types.machine.arguments_backwards;
         if backwards {
-            order.reverse();
+            order[1..].reverse();
+        }
+        let mut values = self.values(&order);
+        let mut pointer = values.remove(0).pointer();
+        self.body.call = whole.span.start;
+        if backwards {
+            values.reverse();
         }
         let argument =
-            |(value, own): (Value, &&Expr)| Argument { value, ty: own.ty.clone(), span: own.span };
-        let mut arguments: Vec<_> =
-            self.values(&order).into_iter().zip(&order).map(argument).collect();
-        if backwards {
-            arguments.reverse();
-        }
+            |(value, own): (Value, &Expr)| Argument { value, ty: own.ty.clone(), span: own.span };
+        let arguments: Vec<_> = values.into_iter().zip(operands).map(argument).collect();
         if let ExprKind::Routine(id) = callee.kind {
             return self.invoke(id, &arguments, &whole.ty, whole.span);
         }
-        let mut pointer = pointer.pointer();
         if let Some(signature) = callee.ty.pointee().and_then(Type::signature)
             && pointer.targets.iter().any(|own| !matches!(own, Target::Routine(_)))
         {
@@ -76,14 +74,15 @@ impl Lowering<'_, '_> {
         } else {
             Term::FALSE
         });
-        if is_open {
-            self.hand_over(&arguments);
-        }
-        let mut result = self.arbitrary(
-            &whole.ty,
-            false,
-            if is_open { Source::Unmodelled } else { Source::Zero },
-        );
+        let is_undefined = |own: &Target| matches!(own, Target::Routine(_) | Target::Opaque);
+        let mut result = if !is_open {
+            self.arbitrary(&whole.ty, false, Source::Zero)
+        } else if whole.ty.pointee().is_some() && pointer.targets.iter().all(is_undefined) {
+            let name = format!("{}()", self.tree.tokens.text(callee.span));
+            self.call_undefined(&arguments, &whole.ty, Source::Input(&name))
+        } else {
+            self.call_undefined(&arguments, &whole.ty, Source::Unmodelled)
+        };
         for id in &routines {
             let others = std::mem::replace(&mut self.body.here, fork);
             self.assume(is(id));
@@ -101,9 +100,16 @@ impl Lowering<'_, '_> {
         ty: &Type,
         span: Span,
     ) -> Value {
-        let routine = &self.tree.routines[id];
+        let id = self.tree.linked_routine(id);
+        let (routine, role) = (&self.tree.routines[id], self.tree.role(id));
         let name = format!("{}()", routine.name);
-        match (self.tree.role(id), arguments.first().cloned()) {
+        if matches!(role, Some(Role::Assume | Role::Stop))
+            || role.is_none() && routine.never_returns
+        {
+            self.note(|usage| usage.stops = true);
+        }
+        self.interleave();
+        match (role, arguments.first().cloned()) {
             (Some(Role::Assert), Some(first)) => {
                 self.check(CheckKind::Assert, first.value.is_true(), first.span)
             }
@@ -133,12 +139,7 @@ impl Lowering<'_, '_> {
                         self.arbitrary(ty, false, Source::Unmodelled)
                     }
                     Body::Missing => self.library(id, arguments, ty, span).unwrap_or_else(|| {
-                        self.assumptions
-                            .insert("an undefined function changes only what it has been given");
-                        self.hand_over(arguments);
-                        let result = self.arbitrary(ty, false, Source::Input(&name));
-                        self.memory.escape(&result.targets());
-                        result
+                        self.call_undefined(arguments, ty, Source::Input(&name))
                     }),
                 };
                 if routine.never_returns {
@@ -148,6 +149,16 @@ impl Lowering<'_, '_> {
             }
         }
         self.arbitrary(ty, false, Source::Zero)
+    }
+
+    fn call_undefined(&mut self, arguments: &[Argument], ty: &Type, source: Source) -> Value {
+        self.assumptions.insert("an undefined function changes only what it has been given");
+        self.hand_over(arguments);
+        let result = self.arbitrary(ty, false, source);
+        if let Source::Input(_) = source {
+            self.memory.escape(&result.targets());
+        }
+        result
     }
 
     fn call_defined(
@@ -171,9 +182,8 @@ impl Lowering<'_, '_> {
         for extra in arguments.iter().skip(definition.parameters.len()) {
             self.memory.escape(&extra.value.targets());
         }
-        if let Some(caller) = self.body.routine {
-            self.memory.usage[caller].calls.insert(id);
-        }
+        self.note(|usage| usage.calls.extend([id]));
+        self.size += terms.len();
         let (copies, value) = self.receive_result(definition.result);
         let callee = self.function(id);
         self.emit(Command::Call { callee, arguments: terms, results: copies });
@@ -189,7 +199,11 @@ impl Lowering<'_, '_> {
         let place = self.object(result);
         let mut rename =
             |term: Term| term.substitute(|var| renamed.get(&var).map(|&own| own.into()));
-        (copies, self.load(&place).map(&mut rename))
+        // The copy is the caller's own, so no other operand can meet this read.
+        let steps = self.body.order.steps.take();
+        let value = self.load(&place).map(&mut rename);
+        self.body.order.steps = steps;
+        (copies, value)
     }
 
     /// A new local with the type of `var`.
@@ -212,6 +226,7 @@ impl Lowering<'_, '_> {
 
     /// Forgets all that has escaped.
     pub(super) fn run_unknown_code(&mut self) {
+        self.note(|usage| usage.runs_unknown_code = true);
         if self.memory.roots_that(Fate::Escaped).any(|root| !self.memory.is_constant(root)) {
             let callee = *self.unknown_code.get_or_insert_with(|| {
                 self.program.functions.push(Function::new("<unknown code>"));
@@ -236,7 +251,7 @@ impl Lowering<'_, '_> {
             self.memory.escape(&place.choices.iter().map(|own| Target::Cell(own.cell)).collect());
         }
         let mut kinds = vec![CheckKind::Division, CheckKind::Bounds, CheckKind::Overflow];
-        for &routine in routines {
+        for routine in routines.iter().map(|&id| self.tree.linked_routine(id)) {
             match self.tree.role(routine) {
                 Some(Role::Assert | Role::Fail) => kinds.push(CheckKind::Assert),
                 _ => self.memory.escape(&[Target::Routine(routine)].into()),

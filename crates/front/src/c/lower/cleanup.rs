@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use invaria_logic::{Term, Var};
-use invaria_program::{Command, Function, FunctionId, Location, PointId, Program};
+use invaria_program::{Command, Edge, Function, FunctionId, Location, PointId, Program};
 use rustc_hash::FxHashMap;
+
+use crate::c::memory::descendants;
 
 /// The variables that a function mentions, with the globals of those that it calls.
 #[derive(Clone, Default, PartialEq)]
@@ -15,6 +17,15 @@ pub struct Footprint {
 
 pub fn mentions(command: &Command) -> impl Iterator<Item = Var> {
     command.terms().into_iter().flat_map(Term::occurrences).chain(command.targets())
+}
+
+/// For each function, those that it calls.
+pub fn callees(program: &Program) -> Vec<Vec<FunctionId>> {
+    let callee = |edge: &Edge| match edge.command {
+        Command::Call { callee, .. } => Some(callee),
+        _ => None,
+    };
+    program.functions.iter().map(|own| own.edges.iter().filter_map(callee).collect()).collect()
 }
 
 /// Marks as global each variable that several functions mention, and returns all footprints.
@@ -38,22 +49,9 @@ pub fn footprints(program: &mut Program) -> Vec<Footprint> {
         vars.iter().copied().filter(|&var| program.variable(var).global).collect::<Vec<_>>()
     };
     let own: Vec<_> = all.iter().map(|own| (globals(&own.used), globals(&own.written))).collect();
-    let callees: Vec<BTreeSet<FunctionId>> = program
-        .functions
-        .iter()
-        .map(|function| {
-            let callee = |command: &Command| {
-                if let Command::Call { callee, .. } = command { Some(*callee) } else { None }
-            };
-            function.edges.iter().filter_map(|edge| callee(&edge.command)).collect()
-        })
-        .collect();
+    let callees = callees(program);
     for (id, footprint) in all.iter_mut().enumerate() {
-        let (mut seen, mut waiting) = (BTreeSet::new(), vec![id]);
-        while let Some(caller) = waiting.pop() {
-            waiting.extend(callees[caller].iter().filter(|&&callee| seen.insert(callee)));
-        }
-        for callee in seen {
+        for callee in descendants(&callees, id).ones() {
             footprint.used.extend(&own[callee].0);
             footprint.written.extend(&own[callee].1);
         }
@@ -102,7 +100,6 @@ pub fn touched_before(
     let mut touches: FxHashMap<Var, Vec<Location>> = FxHashMap::default();
     let declares = |command: &Command| match command {
         Command::Input { var, .. } => Some(*var),
-
         _ => None,
     };
     for edge in &function.edges {

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use invaria_base::Diagnostic;
-use invaria_logic::{Op, Term, Var};
+use invaria_logic::{Op, Term};
 use invaria_program::{CheckKind, Command, Entry, Function, FunctionId, Location, Program};
 
 use super::access::Source;
 use super::call::Argument;
-use super::cleanup::{Footprint, footprints, mentions, simplify};
+use super::cleanup::{footprints, simplify};
 use super::value::Value;
 use super::{Body, Lowering};
 use crate::c::lexer::Span;
-use crate::c::memory::{CellId, Fate, Memory, Origin, Target};
+use crate::c::memory::{Fate, Target};
 use crate::c::tree::{self, ObjectId, RoutineId};
 use crate::c::types::Type;
 
@@ -46,7 +46,8 @@ impl Lowering<'_, '_> {
                 Work::Define(id) => self.define(id),
                 Work::Initialize(id) => {
                     // Its checks, which only an overflowing constant has, are the compiler's business.
-                    self.body = Body::new(0, None, Function::new(""));
+                    self.body =
+                        Body { is_initializer: true, ..Body::new(0, None, Function::new("")) };
                     self.unchecked(|own| own.initialize(&own.tree.objects[id].initializer));
                     self.jump(Function::EXIT);
                     let graph = std::mem::replace(&mut self.body.graph, Function::new(""));
@@ -174,14 +175,8 @@ impl Lowering<'_, '_> {
             self.connect(self.body.here, otherwise, Command::SKIP);
             let is_called = self.toss();
             self.assume(is_called);
-            let lasting = |&cell: &CellId| match self.memory.cells[cell].origin {
-                Origin::Object(id) => {
-                    self.tree.objects[id].is_static || self.tree.objects[id].address_taken
-                }
-                _ => true,
-            };
-            let all = (0..self.memory.cells.len()).filter(lasting).map(Target::Cell).collect();
-            self.clobber(&all);
+            let all = (0..self.memory.cells.len()).filter(|&cell| self.memory.is_lasting(cell));
+            self.forget(all.map(Target::Cell).collect());
             let span = Span { start: routine.at, end: routine.at + 1 };
             let types: Vec<_> = match routine.definition() {
                 Some(own) => {
@@ -242,92 +237,5 @@ impl Lowering<'_, '_> {
         program.warnings.extend(self.tree.warnings.iter().cloned());
         program.warnings.sort_by(|a, b| a.position.cmp(&b.position));
         Ok(program)
-    }
-
-    /// Whether the run starts at a `main` whose `argv` has elements of type `ty`.
-    fn is_word_of_main(&self, ty: &Type) -> bool {
-        let main = self.entry.map(|id| &self.tree.routines[id]).filter(|own| own.name == "main");
-        let words = main.and_then(|own| own.definition()?.parameters.get(1));
-        let word = words.and_then(|&id| self.tree.objects[id].ty.pointee());
-        word.is_some_and(|word| self.tree.types.alike(word, ty))
-    }
-
-    /// Gives each global in `footprint` its first value.
-    fn set_globals(&mut self, footprint: &Footprint) {
-        let mut unset: BTreeSet<Var> = footprint
-            .used
-            .iter()
-            .copied()
-            .filter(|&var| self.program.variable(var).global)
-            .collect();
-        let mut initialized = Vec::new();
-        for (cell, store) in self.variables.stores.clone() {
-            if !store.vars().fold(false, |found, var| unset.remove(&var) | found) {
-                continue;
-            }
-            let own = &self.memory.cells[cell];
-            let (name, ty) = (own.name.clone(), own.ty.element().clone());
-            let source = match own.origin {
-                // Not every array of pointers is a command line.
-                Origin::Outside if self.is_word_of_main(&ty) => Source::Unmodelled,
-                Origin::Outside => Source::Input(&name),
-                Origin::Heap(_) if self.variables.zeroed.contains(&own.root) => Source::Zero,
-                _ if self.memory.is_dynamic(cell) => {
-                    self.draw(store.value, &ty, Source::Input(&format!("uninitialised {name}")));
-                    store.vars().skip(1).for_each(|ghost| self.draw(ghost, &ty, Source::Zero));
-                    continue;
-                }
-                Origin::Object(id) if self.tree.objects[id].is_static => {
-                    let is_fixed = self.tree.objects[id].ty.element().constant;
-                    if !self.tree.objects[id].is_defined {
-                        Source::Unmodelled
-                    } else if self.memory.is_open && !is_fixed {
-                        Source::Input(&name)
-                    } else {
-                        initialized.push(id);
-                        Source::Zero
-                    }
-                }
-                _ => Source::Zero,
-            };
-            if ty.pointee().is_some() && store.value.sort.is_number() {
-                let value = self.arbitrary(&ty, false, source);
-                self.emit(Command::Assign(store.parts(value).collect()));
-                continue;
-            }
-            self.draw(store.value, &ty, source);
-            for ghost in store.vars().skip(1) {
-                let name = self.program.scope.name(ghost).to_owned();
-                self.draw(
-                    ghost,
-                    &ty,
-                    if let Source::Input(_) = source { Source::Input(&name) } else { source },
-                );
-            }
-        }
-        for (root, next) in self.variables.next.clone() {
-            if unset.remove(&next) {
-                self.set(next, Memory::band(root));
-            }
-        }
-        let initialized: BTreeSet<_> = initialized.into_iter().collect();
-        let graphs: Vec<_> =
-            initialized.iter().filter_map(|id| self.initializers.get(id)).cloned().collect();
-        // An initializer may also set parts of its object that nothing reads.
-        let parts =
-            graphs.iter().flat_map(|graph| &graph.edges).flat_map(|edge| mentions(&edge.command));
-        unset.extend(parts.filter(|var| !footprint.used.contains(var) && !var.sort.is_number()));
-        for var in unset {
-            self.draw(var, &Type::VOID, Source::Zero);
-        }
-        for graph in graphs {
-            let first = self.body.graph.locations;
-            self.body.graph.locations += graph.locations;
-            self.enter(first + Function::ENTRY);
-            for edge in graph.edges {
-                self.connect(first + edge.from, first + edge.to, edge.command);
-            }
-            self.body.here = first + Function::EXIT;
-        }
     }
 }

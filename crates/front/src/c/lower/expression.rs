@@ -1,17 +1,22 @@
 //! Expressions: their effects become edges, and their values terms.
 
-use invaria_logic::{Formula, Op, Sort, Term};
+use invaria_logic::{Formula, Op, Term};
 use invaria_program::{CheckKind, Command, Location};
+use itertools::Itertools;
 
 use super::access::Source;
 use super::float::real;
+use super::library::is_stream;
 use super::pointer::routine_address;
 use super::value::{Pointer, Value};
-use super::{Lowering, between};
+use super::{Lowering, MAX_SIZE, between};
 use crate::c::lexer::Span;
 use crate::c::memory::Target;
 use crate::c::tree::{Binary, Body, Expr, ExprKind, Object};
 use crate::c::types::{Kind, Type};
+
+/// A larger value gets a variable, so that no term grows faster than its source.
+const MAX_NODES: usize = 400;
 
 impl Lowering<'_, '_> {
     /// Lowers `expr` for its effects and its checks.
@@ -24,7 +29,8 @@ impl Lowering<'_, '_> {
                 self.effect(second);
             }
             ExprKind::Conditional(test, a, b) if a.pure && self.tree.is_failure(b) => {
-                self.assert(test)
+                self.assert(test);
+                self.effect(a);
             }
             _ => drop(self.value(expr)),
         }
@@ -57,43 +63,23 @@ impl Lowering<'_, '_> {
         self.stop();
     }
 
-    /// `term` in a form that the effects of a later operand do not change. Had they changed a
-    /// plain local, the program would be undefined.
-    pub(super) fn settled(&mut self, term: Term) -> Term {
-        if !term.occurrences().any(|var| self.variables.exposed.contains(&var)) {
-            return term;
-        }
-        self.assumptions.insert(super::call::ORDER);
-        if term.sort() == Sort::Bool {
-            return Value::Number(self.snapshot(Value::truth(term).term())).is_true();
-        }
-        self.snapshot(term)
-    }
-
-    /// The values of `operands`, evaluated in the order given.
-    pub(super) fn values(&mut self, operands: &[&Expr]) -> Vec<Value> {
-        let mut values = Vec::new();
-        for (at, operand) in operands.iter().enumerate() {
-            let value = self.value(operand);
-            let is_last = operands[at + 1..].iter().all(|later| later.pure);
-            if !operand.pure && !is_last {
-                self.assumptions.insert(super::call::ORDER);
-            }
-            values.push(if is_last { value } else { value.map(&mut |term| self.settled(term)) });
-        }
-        values
-    }
-
     fn pair(&mut self, a: &Expr, b: &Expr) -> (Value, Value) {
-        // Compilers read the target of `x += f()` after the call.
-        let is_swapped = matches!(a.uncast().kind, ExprKind::Previous);
-        let mut values = self.values(&if is_swapped { [b, a] } else { [a, b] }).into_iter();
-        let (first, second) =
-            (values.next().unwrap_or(Value::Void), values.next().unwrap_or(Value::Void));
-        if is_swapped { (second, first) } else { (first, second) }
+        self.values(&[a, b]).into_iter().next_tuple().unwrap_or((Value::Void, Value::Void))
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Value {
+        if self.size > MAX_SIZE {
+            return Value::Void;
+        }
+        let value = self.compute(expr);
+        let is_large = |term: &Term| term.subterms().nth(MAX_NODES).is_some();
+        if self.body.unchecked || !expr.ty.is_scalar() || !is_large(&value.term()) {
+            return value;
+        }
+        value.map(&mut |term| self.snapshot(term))
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Value {
         let (ty, span) = (&expr.ty, expr.span);
         match &expr.kind {
             ExprKind::Int(value) => Value::Number(Term::int(value.clone())),
@@ -103,6 +89,9 @@ impl Lowering<'_, '_> {
                 }
                 _ => Value::Void,
             },
+            ExprKind::Object(id) if is_stream(&self.tree.objects[*id]) => Value::Pointer(
+                Pointer::bare(self.some_address(Term::FALSE), [Target::Opaque].into()),
+            ),
             ExprKind::Object(_)
             | ExprKind::Deref(_)
             | ExprKind::Member(..)
@@ -111,14 +100,15 @@ impl Lowering<'_, '_> {
                 let place = self.place(expr);
                 self.load(&place)
             }
-            ExprKind::Previous => {
-                let place = self.body.updating.last().cloned();
-                place.map_or(Value::Void, |place| self.load(&place))
-            }
+            ExprKind::Operand(number) => self.body.updating[*number].clone(),
             ExprKind::Routine(id) => {
-                let routine = &self.tree.routines[*id];
-                let pointer = Pointer::bare(routine_address(*id), [Target::Routine(*id)].into());
-                self.linked(pointer, routine.is_weak && matches!(routine.body, Body::Missing))
+                let (is_weak, id) =
+                    (self.tree.routines[*id].is_weak, self.tree.linked_routine(*id));
+                let pointer = Pointer::bare(routine_address(id), [Target::Routine(id)].into());
+                self.linked(
+                    pointer,
+                    is_weak && matches!(self.tree.routines[id].body, Body::Missing),
+                )
             }
             ExprKind::Address(inner) if inner.ty.signature().is_some() => self.value(inner),
             ExprKind::Address(inner) => {
@@ -153,7 +143,7 @@ impl Lowering<'_, '_> {
             ExprKind::Compare(op, a, b) => Value::truth(self.compare(*op, a, b)),
             ExprKind::Offset(op, pointer, count) => {
                 let (pointer, count) = self.pair(pointer, count);
-                let mut pointer = pointer.pointer();
+                let mut pointer = self.counted_in(pointer.pointer(), ty);
                 let step = count.term() * self.count(ty.pointee().unwrap_or(ty));
                 pointer.address =
                     pointer.address.with(if *op == Binary::Add { Op::Add } else { Op::Sub }, step);
@@ -237,28 +227,22 @@ impl Lowering<'_, '_> {
 
     fn assignment(&mut self, expr: &Expr, is_used: bool) -> Value {
         let (place, mut value, mut result) = match &expr.kind {
-            ExprKind::Update { target, value, yields_previous } => {
+            ExprKind::Update { target, operand, value, yields_previous } => {
                 self.note_move(target);
-                let mut place = self.place(target);
-                if !value.pure {
-                    for choice in &mut place.choices {
-                        choice.when = self.settled(choice.when.clone());
-                        choice.index = self.settled(choice.index.clone());
-                    }
+                // C reads the target of `x += f()` after the call.
+                let (place, operand) = self.place_and_value([operand, target], 1);
+                let mut previous = self.load(&place);
+                let is_kept = is_used && *yields_previous;
+                if is_kept {
+                    previous = previous.map(&mut |term| self.snapshot(term));
                 }
-                let previous = (is_used && *yields_previous).then(|| self.load(&place));
-                let previous = previous.map(|own| own.map(&mut |term| self.snapshot(term)));
-                self.body.updating.push(place.clone());
-                let value = self.value(value);
-                self.body.updating.pop();
-                (place, value, previous)
+                self.body.updating = [previous.clone(), operand];
+                (place, self.value(value), is_kept.then_some(previous))
             }
             ExprKind::Assign(target, value) => {
                 self.note_move(target);
-                let value = self.value(value);
-                let value =
-                    if target.pure { value } else { value.map(&mut |term| self.settled(term)) };
-                (self.place(target), value, None)
+                let (place, value) = self.place_and_value([value, target], 1);
+                (place, value, None)
             }
             _ => return Value::Void,
         };
@@ -294,7 +278,7 @@ impl Lowering<'_, '_> {
 
     fn distance(&mut self, a: &Expr, b: &Expr, ty: &Type) -> Term {
         let (p, q) = self.pair(a, b);
-        let (p, q) = (p.pointer(), q.pointer());
+        let (p, q) = (self.counted_in(p.pointer(), &a.ty), self.counted_in(q.pointer(), &b.ty));
         let each = self.count(a.ty.pointee().unwrap_or(ty));
         let apart = p.address.clone() - &q.address;
         let apart = if each == Term::int(1) { apart } else { apart.with(Op::Quot, each) };

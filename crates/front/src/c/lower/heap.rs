@@ -77,6 +77,23 @@ impl Lowering<'_, '_> {
         Term::any([Term::from(any).with(Op::Eq, 0), is_spared])
     }
 
+    /// When `pointer` is known to point to a block that was freed.
+    pub(super) fn is_freed(&mut self, pointer: &Pointer) -> Formula {
+        let mut parts = Vec::new();
+        for (when, cell) in self.cases(pointer).unwrap_or_default() {
+            if self.memory.has(cell, Fate::Freed) && self.memory.cells[cell].root == cell {
+                let Freed { any, blocks } = self.freed(cell);
+                let flag = Term::from(blocks).with(Op::Select, &pointer.low);
+                parts.push(Term::all([
+                    when,
+                    Term::from(any).with(Op::Ne, 0),
+                    flag.with(Op::Ne, 0),
+                ]));
+            }
+        }
+        Term::any(parts)
+    }
+
     /// Notes that any block of those in `targets` may have been freed.
     pub(super) fn lose(&mut self, targets: &Targets) {
         for target in targets {
@@ -84,6 +101,7 @@ impl Lowering<'_, '_> {
                 && !matches!(self.memory.cells[cell].origin, Origin::Object(_))
             {
                 self.memory.mark(cell, Fate::Lost);
+                self.note(|usage| usage.writes.extend([cell]));
                 let any = self.freed(self.memory.cells[cell].root).any;
                 self.set(any, 1);
             }
@@ -162,6 +180,7 @@ impl Lowering<'_, '_> {
                 self.doubt()
             } else {
                 self.memory.mark(cell, Fate::Freed);
+                self.note(|usage| usage.writes.extend([cell]));
                 let Freed { any, blocks } = self.freed(cell);
                 let set = |old: Term| Term::ite(when.clone(), Term::int(1), old);
                 let flag = set(Term::from(blocks).with(Op::Select, &pointer.low));

@@ -200,7 +200,9 @@ impl Lowering<'_, '_> {
         let scale = Term::int(2).with(Op::Pow, count);
         if op == Binary::Shr {
             return a.with(Op::EuclidDiv, scale);
-        } else if let Some(product) = (a.clone() * &scale).as_int() {
+        } else if let Some(product) = (a.clone() * &scale).as_int()
+            && product.bits() <= ty.bits as usize
+        {
             // Compilers agree on `1 << 31`, and headers rely on it.
             return Term::int(ty.wrap(product));
         } else if ty.signed && ty.rank != Rank::Exact {

@@ -1,5 +1,7 @@
 //! Models of the C library.
 
+use std::ops::Range;
+
 use invaria_logic::{Op, Term};
 use invaria_program::CheckKind;
 
@@ -14,7 +16,7 @@ use crate::c::tree::{Body, Expr, ExprKind, Object, Routine, RoutineId};
 use crate::c::types::{Kind, Precision, Type};
 
 /// Functions that keep no pointer, call nothing back, and write only to the arguments listed.
-fn written_arguments(name: &str) -> Option<std::ops::Range<usize>> {
+fn written_arguments(name: &str) -> Option<Range<usize>> {
     Some(match name.trim_start_matches("__isoc99_") {
         "printf" | "fprintf" | "dprintf" | "vprintf" | "vfprintf" | "puts" | "fputs"
         | "putchar" | "putc" | "fputc" | "getc" | "fgetc" | "getchar" | "ungetc" | "perror"
@@ -50,11 +52,17 @@ pub fn is_modelled(name: &str) -> bool {
 }
 
 /// Functions after which a callback may run at any moment.
-const CONCURRENT: [&str; 6] =
-    ["pthread_create", "thrd_create", "clone", "signal", "sigaction", "sigset"];
-
-/// Functions that call back what they were given earlier.
-const DISPATCHING: [&str; 5] = ["raise", "kill", "pause", "pthread_join", "thrd_join"];
+const CONCURRENT: [&str; 9] = [
+    "pthread_create",
+    "thrd_create",
+    "clone",
+    "timer_create",
+    "signal",
+    "bsd_signal",
+    "sysv_signal",
+    "sigaction",
+    "sigset",
+];
 
 /// Functions after which any use of a stream may change memory of the program.
 const BUFFERING: [&str; 7] = [
@@ -66,6 +74,12 @@ const BUFFERING: [&str; 7] = [
     "open_wmemstream",
     "fopencookie",
 ];
+
+/// Whether `object` is one of the standard streams, which are never null.
+pub fn is_stream(object: &Object) -> bool {
+    let is_named = matches!(&*object.name, "stdin" | "stdout" | "stderr");
+    is_named && !object.is_defined && object.ty.pointee().is_some()
+}
 
 /// Which argument is the format, for `printf` and its kin.
 fn format_argument(name: &str) -> Option<usize> {
@@ -84,19 +98,22 @@ impl Lowering<'_, '_> {
         Some(&self.tree.objects[id]).filter(|own| own.name.is_empty() && own.is_static)
     }
 
-    /// Whether `format` may hold a `%n`, which writes through an argument.
-    fn may_count(&self, format: &Argument) -> bool {
+    /// Whether `format` may hold a conversion that `is_wanted`, by its modifiers and what follows those.
+    fn may_convert(&self, format: &Argument, is_wanted: fn(&str, &str) -> bool) -> bool {
         let character = |assignment: &Expr| {
             let ExprKind::Assign(_, value) = &assignment.kind else { return None };
             Some(char::from(self.tree.types.constant(value)?.to_i64()? as u8))
         };
         let is_modifier = |own: char| own.is_ascii_digit() || "$#-+ '.*hlLqjzZtI".contains(own);
-        let counts = |rest: &str| rest.trim_start_matches(is_modifier).starts_with('n');
+        let fits = |text: &str| {
+            let rest = text.trim_start_matches(is_modifier);
+            is_wanted(&text[..text.len() - rest.len()], rest)
+        };
         format.value.targets().iter().any(|target| {
             let literal = self.literal(target).filter(|own| own.ty.element().constant);
             let text: Option<String> =
                 literal.and_then(|own| own.initializer.iter().map(character).collect());
-            text.is_none_or(|text| text.split('%').skip(1).any(counts))
+            text.is_none_or(|text| text.split('%').skip(1).any(fits))
         })
     }
 
@@ -105,6 +122,24 @@ impl Lowering<'_, '_> {
         let is_foreign = |&root: &CellId| matches!(self.memory.cells[root].origin, Origin::Object(id) if !self.tree.objects[id].is_defined);
         let roots = self.memory.roots_that(Fate::Escaped).filter(is_foreign);
         self.clobber(&roots.map(Target::Within).collect());
+    }
+
+    /// Whether the program's own declaration of `routine` lets it write where the C library's
+    /// function of that name does not.
+    fn is_namesake(&self, routine: &Routine, written: &Range<usize>) -> bool {
+        let parameters = routine.ty.signature().and_then(|own| own.parameters.as_deref());
+        let is_writable =
+            |ty: &Type| !ty.constant && !self.is_file(ty) && self.tree.types.size(ty) != Some(1);
+        let mut others =
+            parameters.into_iter().flatten().enumerate().filter(|(at, _)| !written.contains(at));
+        !routine.is_system && others.any(|(_, ty)| ty.pointee().is_some_and(is_writable))
+    }
+
+    fn is_file(&self, ty: &Type) -> bool {
+        self.tree
+            .types
+            .record(ty)
+            .is_some_and(|own| own.tag.ends_with("FILE") || own.tag == "__file")
     }
 
     pub(super) fn note_concurrency(&mut self, id: RoutineId) {
@@ -134,16 +169,26 @@ impl Lowering<'_, '_> {
         let routine = &self.tree.routines[id];
         let name = routine.name.trim_start_matches("__builtin_");
         self.note_concurrency(id);
+        let written = written_arguments(name);
+        if written.as_ref().is_some_and(|written| self.is_namesake(routine, written)) {
+            return None;
+        }
+        for argument in arguments {
+            if name != "fflush" && argument.ty.pointee().is_some_and(|own| self.is_file(own)) {
+                self.check(CheckKind::Bounds, argument.value.is_true(), span);
+            }
+        }
         let modelled = match ty.kind {
             Kind::Float(precision) => {
                 self.mathematics(name, arguments, ty, precision).map(Value::Number)
             }
             _ => self.modelled(name, arguments, ty, span),
         };
-        let written = written_arguments(name);
         let may_use_stream = modelled.is_none() || name.contains("getc");
         let buffers = |own: &Routine| own.is_used && BUFFERING.contains(&&*own.name);
-        if may_use_stream && self.tree.routines.iter().any(buffers) {
+        if may_use_stream
+            && *self.buffers.get_or_insert_with(|| self.tree.routines.iter().any(buffers))
+        {
             self.run_unknown_code();
         }
         if modelled.is_some() {
@@ -155,10 +200,24 @@ impl Lowering<'_, '_> {
         let mut result = self.arbitrary(ty, false, Source::Unmodelled);
         match written {
             Some(written) => {
-                let counting = format_argument(name)
-                    .filter(|&at| arguments.get(at).is_some_and(|own| self.may_count(own)));
+                let has = |at: &usize, is_wanted| {
+                    arguments.get(*at).is_some_and(|own| self.may_convert(own, is_wanted))
+                };
+                let counting =
+                    format_argument(name).filter(|at| has(at, |_, rest| rest.starts_with('n')));
+                let is_wide: fn(&str, &str) -> bool = |modifiers, rest| {
+                    rest.starts_with(['S', 'C'])
+                        || modifiers.ends_with('l') && rest.starts_with(['s', 'c', '['])
+                };
+                let writes_one = match name.ends_with("scanf") {
+                    true => !has(&(written.start - 1), is_wide),
+                    false => name.starts_with("strto") || matches!(name, "time" | "frexp" | "modf"),
+                };
                 for (number, argument) in arguments.iter().enumerate() {
-                    self.lend(name, argument, written.contains(&number), &given, span);
+                    match written.contains(&number) {
+                        true => self.lend_to_write(argument, writes_one, &given, span),
+                        false => self.lend_to_read(name, argument, span),
+                    }
                     if let Value::Pointer(pointer) = &argument.value
                         && counting.is_some_and(|format| number > format)
                     {
@@ -171,8 +230,15 @@ impl Lowering<'_, '_> {
                     }
                 }
             }
-            None if given.is_empty() && !DISPATCHING.contains(&name) => {
-                self.clobber_library_variables()
+            // Any other function may use what an earlier one was given.
+            None if given.is_empty() => {
+                let only_computes =
+                    matches!(ty.kind, Kind::Float(_)) || routine.name.starts_with("__");
+                if only_computes {
+                    self.clobber_library_variables()
+                } else {
+                    self.run_unknown_code()
+                }
             }
             None => {
                 let valid = self.doubt();
@@ -191,41 +257,54 @@ impl Lowering<'_, '_> {
         Some(result)
     }
 
-    /// Lets a function that keeps no pointer read through `argument`, or write.
-    fn lend(
-        &mut self,
-        name: &str,
-        argument: &Argument,
-        is_written: bool,
-        given: &Targets,
-        span: Span,
-    ) {
+    /// Lets a function that keeps no pointer read through `argument`.
+    fn lend_to_read(&mut self, name: &str, argument: &Argument, span: Span) {
         let (Value::Pointer(pointer), Some(pointee)) = (&argument.value, argument.ty.pointee())
         else {
             return;
         };
-        let is_text = self.tree.types.size(pointee) == Some(1);
-        if is_written && pointee.is_scalar() && !is_text && name != "read" && name != "fread" {
-            let skipped = self.split(!pointer.is_null());
-            let valid = self.is_valid(pointer, Term::int(1));
-            self.check(CheckKind::Bounds, valid, span);
-            let mut value = self.arbitrary(pointee, false, Source::Unmodelled);
-            if let Value::Pointer(end) = &mut value {
-                end.targets = given - &pointer.targets;
-                end.targets.insert(Target::Opaque);
-            }
-            let place = self.pointee(pointer.clone(), pointee);
-            self.write(&place, value);
-            return self.enter(skipped);
-        } else if self.tree.types.record(pointee).is_none()
-            && !pointer.targets.iter().all(|target| self.literal(target).is_some())
-        {
-            let valid = self.doubt();
+        if self.tree.types.record(pointee).is_some() {
+            return;
+        }
+        // A literal ends in a 0, and only these functions read on from there.
+        let is_counted = name.starts_with("mem") || name.ends_with("write");
+        let is_literal = pointer.targets.iter().all(|target| self.literal(target).is_some());
+        let valid = if is_literal && !is_counted {
+            self.is_valid(pointer, Term::int(1))
+        } else {
+            Term::FALSE
+        };
+        if valid != Term::TRUE {
+            let valid = Term::any([valid, self.doubt()]);
             self.check(CheckKind::Bounds, valid, span);
         }
-        if is_written {
-            self.clobber_bytes(pointer);
+    }
+
+    /// Lets it write there: any number of bytes, or `just_one` value unless that is text.
+    fn lend_to_write(&mut self, argument: &Argument, just_one: bool, given: &Targets, span: Span) {
+        let (Value::Pointer(pointer), Some(pointee)) = (&argument.value, argument.ty.pointee())
+        else {
+            return;
+        };
+        if !just_one || !pointee.is_scalar() || self.tree.types.size(pointee) == Some(1) {
+            let valid = match self.tree.types.record(pointee) {
+                Some(_) => self.is_valid(pointer, Term::int(1)),
+                None => self.doubt(),
+            };
+            self.check(CheckKind::Bounds, valid, span);
+            return self.clobber_bytes(pointer);
         }
+        let skipped = self.split(!pointer.is_null());
+        let valid = self.is_valid(pointer, Term::int(1));
+        self.check(CheckKind::Bounds, valid, span);
+        let mut value = self.arbitrary(pointee, false, Source::Unmodelled);
+        if let Value::Pointer(end) = &mut value {
+            end.targets = given - &pointer.targets;
+            end.targets.insert(Target::Opaque);
+        }
+        let place = self.pointee(pointer.clone(), pointee);
+        self.write(&place, value);
+        self.enter(skipped);
     }
 
     fn modelled(

@@ -3,12 +3,15 @@
 mod access;
 mod call;
 mod cleanup;
+mod clobber;
 mod entry;
 mod expression;
 mod float;
+mod global;
 mod heap;
 mod integer;
 mod library;
+mod order;
 mod place;
 mod point;
 mod pointer;
@@ -21,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use invaria_base::Diagnostic;
 use invaria_logic::{Formula, Op, Sort, Term, Var};
 use invaria_program::{
-    Check, CheckKind, Command, Function, FunctionId, Location, Program, Range, Variable,
+    Check, CheckId, CheckKind, Command, Function, FunctionId, Location, Program, Range, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,11 +34,15 @@ use super::lexer::Span;
 use super::memory::{CellId, Memory, Targets};
 use super::tree::{ObjectId, RoutineId, Tree};
 
+/// The most edges and variables in a program.
+const MAX_SIZE: usize = 2_000_000;
+
 /// Lowers what the entries can reach. `main_file` is where a line without a file is.
 pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program, Diagnostic> {
     let entry = tree.entry(options.entry.as_deref())?;
     let is_main = entry.is_some_and(|id| matches!(&*tree.routines[id].name, "main" | "mainQ"));
     let (mut memory, mut views) = (Memory::new(tree, !is_main), point::Views::default());
+    memory.aliasing = options.aliasing;
     loop {
         let mut lowering = Lowering {
             tree,
@@ -54,8 +61,14 @@ pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program,
             unknown_code: None,
             points: point::Points::default(),
             assumptions: BTreeSet::new(),
+            buffers: None,
+            size: 0,
         };
         let starts = lowering.reachable();
+        if lowering.size > MAX_SIZE {
+            let message = format!("the program has more than {MAX_SIZE} steps and variables");
+            return Err(Diagnostic::file(main_file, message));
+        }
         if lowering.memory.settle() {
             return lowering.finish(starts);
         }
@@ -77,11 +90,15 @@ struct Lowering<'l, 'a> {
     waiting: Vec<entry::Work>,
     /// For each static object in use, what gives it its first value.
     initializers: BTreeMap<ObjectId, Function>,
-    clobbers: Vec<access::Clobber>,
+    clobbers: Vec<clobber::Clobber>,
     /// The function that changes all that has escaped.
     unknown_code: Option<FunctionId>,
     points: point::Points,
     assumptions: BTreeSet<&'static str>,
+    /// Whether a stream may use memory of the program, once that has been asked.
+    buffers: Option<bool>,
+    /// Beyond `MAX_SIZE`, nothing more is lowered.
+    size: usize,
 }
 
 /// What the variables of the program stand for.
@@ -95,6 +112,8 @@ struct Variables {
     freed: BTreeMap<CellId, heap::Freed>,
     /// The roots that start as zeros.
     zeroed: FxHashSet<CellId>,
+    /// 1 if the bytes that the environment provides lie over objects of other types.
+    overlap: Option<Var>,
     regions: FxHashMap<(Targets, Option<u64>), u32>,
 }
 
@@ -105,12 +124,19 @@ struct Body {
     graph: Function,
     here: Location,
     line: u32,
+    /// The first token of the latest call.
+    call: usize,
     /// The conditions under which the operand at hand is evaluated.
     guards: Vec<Formula>,
     /// Whether this is an annotation or a ghost, whose evaluation cannot fail.
     unchecked: bool,
-    /// The targets of the enclosing compound assignments.
-    updating: Vec<place::Place>,
+    /// Whether this is the initializer of a static object, which is no function of the program.
+    is_initializer: bool,
+    /// The two operands of the compound assignment at hand.
+    updating: [value::Value; 2],
+    order: order::Order,
+    /// The checks of operands that are lowered more than once.
+    checks: BTreeMap<(CheckKind, usize, usize), CheckId>,
     /// The locals in scope, outermost first.
     visible: Vec<ObjectId>,
     jumps: statement::Jumps,
@@ -124,9 +150,13 @@ impl Body {
             graph,
             here: Function::ENTRY,
             line: 0,
+            call: 0,
             guards: Vec::new(),
             unchecked: false,
-            updating: Vec::new(),
+            is_initializer: false,
+            updating: [value::Value::Void, value::Value::Void],
+            order: order::Order::default(),
+            checks: BTreeMap::new(),
             visible: Vec::new(),
             jumps: statement::Jumps::default(),
         }
@@ -135,6 +165,7 @@ impl Body {
 
 impl Lowering<'_, '_> {
     fn location(&mut self) -> Location {
+        self.size += 1;
         self.body.graph.location()
     }
 
@@ -143,6 +174,7 @@ impl Lowering<'_, '_> {
     }
 
     fn emit(&mut self, command: Command) {
+        self.size += command.terms().len().max(1);
         self.body.here = self.body.graph.append(self.body.here, command, self.body.line);
     }
 
@@ -215,8 +247,15 @@ impl Lowering<'_, '_> {
             return;
         }
         let (position, text) = (self.tree.tokens.position(span.start), self.tree.tokens.text(span));
-        let (id, line) = (self.program.checks.len(), position.line as u32);
-        self.program.checks.push(Check { kind, function: self.body.id, position, text });
+        let (mut id, line) = (self.program.checks.len(), position.line as u32);
+        if self.body.order.copies.is_some() {
+            id = *self.body.checks.entry((kind, span.start, span.end)).or_insert(id);
+        }
+        if id == self.program.checks.len() {
+            self.program.checks.push(Check { kind, function: self.body.id, position, text });
+        }
+        self.note(|usage| usage.may_fail = true);
+        self.size += 1;
         self.body.here =
             self.body.graph.append(self.body.here, Command::Check(id, condition), line);
     }

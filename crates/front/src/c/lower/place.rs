@@ -29,7 +29,7 @@ pub struct Choice {
 }
 
 impl Place {
-    fn opaque(ty: Type) -> Place {
+    pub fn opaque(ty: Type) -> Place {
         Place { ty, choices: Vec::new(), vague: [Target::Opaque].into() }
     }
 }
@@ -65,13 +65,14 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn object(&mut self, id: ObjectId) -> Place {
+        let id = self.tree.linked_object(id);
         let object = &self.tree.objects[id];
         let (ty, cell) = (object.ty.clone(), self.memory.object(id));
         if object.is_static && !self.initializers.contains_key(&id) {
             self.initializers.insert(id, invaria_program::Function::new(""));
             self.waiting.push(Work::Initialize(id));
         }
-        if matches!(ty.kind, Kind::Array(_, Length::Unknown)) {
+        if matches!(ty.kind, Kind::Array(_, Length::Open | Length::Unknown)) {
             return Place::opaque(ty);
         }
         let is_dynamic = self.memory.is_dynamic(cell);
@@ -90,16 +91,20 @@ impl Lowering<'_, '_> {
             place.vague = self.blurred(&known.chain(base.vague.iter().copied()).collect());
             return place;
         }
+        let is_union = record.is_some_and(|record| record.is_union);
+        let unmodelled = |cell| if is_union { Target::Within(cell) } else { Target::Opaque };
         for Choice { when, cell, index } in &base.choices {
             let Some(cell) = self.memory.field(*cell, number) else {
-                return Place::opaque(place.ty);
+                place.choices.clear();
+                place.vague = base.choices.iter().map(|choice| unmodelled(choice.cell)).collect();
+                return place;
             };
             let index = index.clone() * self.count(&place.ty);
             place.choices.push(Choice { when: when.clone(), cell, index });
         }
         let mut field = |target: &Target| match *target {
             Target::Cell(cell) => {
-                self.memory.field(cell, number).map_or(Target::Opaque, Target::Cell)
+                self.memory.field(cell, number).map_or(unmodelled(cell), Target::Cell)
             }
             other => other,
         };
@@ -108,15 +113,8 @@ impl Lowering<'_, '_> {
     }
 
     fn element(&mut self, array: &Expr, index: &Expr, whole: &Expr) -> Place {
-        let mut place = self.place(array);
-        if !index.pure {
-            for choice in &mut place.choices {
-                choice.when = self.settled(choice.when.clone());
-                choice.index = self.settled(choice.index.clone());
-            }
-        }
-        let index = self.value(index).term();
-        let index = self.compact(index);
+        let (mut place, index) = self.place_and_value([array, index], 0);
+        let index = self.compact(index.term());
         let inside = match array.ty.kind {
             _ if self.body.unchecked => Term::TRUE,
             Kind::Array(_, Length::Fixed(1)) if place.choices.is_empty() => {
@@ -149,7 +147,7 @@ impl Lowering<'_, '_> {
         let length = match *length {
             Length::Fixed(length) => Term::int(length),
             Length::Variable(holder) => self.length(holder),
-            Length::Unknown => self.some_integer(between(1, i64::MAX)),
+            Length::Open | Length::Unknown => self.some_integer(between(1, i64::MAX)),
         };
         length * self.count(element)
     }

@@ -115,7 +115,9 @@ impl Lowering<'_, '_> {
     }
 
     /// When the comparison of `p` and `q` depends on where objects lie, which is not modelled.
-    fn depends_on_layout(&self, p: &Pointer, q: &Pointer) -> Formula {
+    fn depends_on_layout(&mut self, p: &Pointer, q: &Pointer) -> Formula {
+        let (p_is_freed, q_is_freed) = (self.is_freed(p), self.is_freed(q));
+        let is_allocated = |cell: &Cell| matches!(cell.origin, Origin::Heap(_));
         let is_constant = |cell: &Cell| cell.ty.element().constant;
         let is_literal = |cell: &Cell| is_constant(cell) && cell.name.is_empty();
         let is_outside = |cell: &Cell| cell.origin == Origin::Outside;
@@ -124,7 +126,7 @@ impl Lowering<'_, '_> {
             !std::ptr::eq(cell, &self.memory.cells[cell.root]) && cell.total != cell.ty.count()
         };
         let apart = !self.share_origin(p, q);
-        let one_way = |p: &Pointer, q: &Pointer| {
+        let one_way = |p: &Pointer, q: &Pointer, is_freed: Formula| {
             let over_gap = Term::all([self.points_into(p, has_gaps), p.high.with(Op::Eq, &q.low)]);
             let adjoins = Term::all([
                 Term::any([apart.clone(), over_gap]),
@@ -134,17 +136,31 @@ impl Lowering<'_, '_> {
             // The environment's own memory also stands for the constants that it can point to.
             let stands_in =
                 [self.points_into(p, is_outside), self.points_into(q, is_constant), apart.clone()];
-            Term::any([adjoins, Term::all(stands_in)])
+            let is_reused =
+                [is_freed, self.points_into(q, is_allocated), p.low.with(Op::Ne, &q.low)];
+            Term::any([adjoins, Term::all(stands_in), Term::all(is_reused)])
         };
         let merged =
             [self.points_into(p, is_literal), self.points_into(q, is_literal), apart.clone()];
-        let reasons = Term::any([one_way(p, q), one_way(q, p), Term::all(merged)]);
+        let reasons =
+            Term::any([one_way(p, q, p_is_freed), one_way(q, p, q_is_freed), Term::all(merged)]);
         Term::all([reasons, !p.is_null(), !q.is_null()])
     }
 
     pub(super) fn compare_pointers(&mut self, op: Op, p: &Pointer, q: &Pointer) -> Formula {
         let (by_address, together) = (p.address.with(op, &q.address), self.share_origin(p, q));
-        let cells = self.memory.choices(&(&p.targets | &q.targets)).unwrap_or_default();
+        let targets = &p.targets | &q.targets;
+        let Some(cells) = self.memory.choices(&targets) else {
+            // Without tags, only the address tells the objects apart, and these have more than one.
+            let is_ambiguous = |target: &Target| {
+                let Target::Cell(id) = *target else { return false };
+                let Cell { ty, root, name, .. } = &self.memory.cells[id];
+                *root != id || name.is_empty() || self.tree.types.record(ty.element()).is_some()
+            };
+            let is_exact = !targets.iter().any(is_ambiguous);
+            let is_exact = Term::any([is_exact.into(), p.is_null(), q.is_null()]);
+            return self.exact_if(is_exact, by_address, Self::toss);
+        };
         // A struct and its first field have one address, but they are two cells.
         let types = cells.iter().map(|&cell| &self.memory.cells[cell].ty);
         let is_uniform = types.clone().zip(types.skip(1)).all(|(a, b)| self.tree.types.alike(a, b));
@@ -183,6 +199,47 @@ impl Lowering<'_, '_> {
         Pointer::bare(self.some_address(pointer.is_null()), targets)
     }
 
+    /// `pointer`, which has type `ty`, with its address in units of that. It may have been stored as another.
+    pub(super) fn counted_in(&mut self, pointer: Pointer, ty: &Type) -> Pointer {
+        let Some(pointee) = ty.pointee() else { return pointer };
+        let differs = |target: &Target| matches!(*target, Target::Cell(cell) if !self.tree.types.alike(&self.memory.cells[cell].ty, pointee));
+        if pointer.targets.iter().any(differs) {
+            self.convert_pointer(pointer, &Type::VOID, pointee)
+        } else {
+            pointer
+        }
+    }
+
+    /// What is known of the extent of `pointer` if it points into `cell`.
+    fn extent_in(&self, pointer: &Pointer, cell: CellId) -> Formula {
+        let Pointer { low, high, .. } = pointer;
+        let (own, base) = (&self.memory.cells[cell], Term::int(self.memory.base(cell)));
+        match (self.memory.fixed_extent(cell), own.ty.count()) {
+            (Some(length), _) => {
+                Term::all([low.with(Op::Eq, &base), high.with(Op::Eq, base + Term::int(length))])
+            }
+            (_, Some(length)) if own.root != cell => {
+                high.with(Op::Le, low.clone() + Term::int(length))
+            }
+            _ => Term::TRUE,
+        }
+    }
+
+    /// The parts of a pointer in an array of inputs are drawn apart, and only some fit together.
+    pub(super) fn assume_well_formed(&mut self, pointer: &Pointer) {
+        let Pointer { tag, low, high, targets, .. } = pointer;
+        if low.occurrences().any(|var| var.bound_depth().is_some()) {
+            return;
+        }
+        let Some(cells) = self.memory.choices(targets) else { return };
+        let fixed = cells.into_iter().filter(|&cell| self.memory.fixed_extent(cell).is_some());
+        let fits = |cell| {
+            tag.with(Op::Eq, Int::from(cell)).with(Op::Implies, self.extent_in(pointer, cell))
+        };
+        let is_proper = Term::all(fixed.map(fits).chain([low.with(Op::Gt, 0)]));
+        self.assume(Term::any([is_proper, high.with(Op::Le, low)]));
+    }
+
     fn input(&mut self, name: String, sort: Sort, range: Range, usual: Range) -> Term {
         let variable = Variable { range: Some(range), usual: Some(usual), ..Variable::default() };
         let var = self.program.declare(&name, sort, variable);
@@ -192,8 +249,12 @@ impl Lowering<'_, '_> {
 
     /// A pointer from the environment: null, or into an object of any size, which others may share.
     pub(super) fn input_pointer(&mut self, name: &str, pointee: &Type) -> Pointer {
-        let targets = self.memory.environment(pointee, &format!("{} {name}", self.body.graph.name));
-        self.assumptions.insert("a pointer from the environment points to objects of its own type");
+        let source = format!("{} {name} {}", self.body.graph.name, self.body.call);
+        let targets = self.memory.environment(pointee, &source);
+        if !self.memory.sees_bytes(pointee) {
+            self.assumptions
+                .insert("a pointer from the environment points to objects of its own type");
+        }
         let limit = Int::power_of_two(63);
         let all = between(0, limit - Int::ONE);
         let address =
@@ -206,7 +267,8 @@ impl Lowering<'_, '_> {
             self.input(format!("\\length({name})"), Sort::Int, all.clone(), between(24, 64));
         let before = self.input(format!("\\offset({name})"), Sort::Int, all.clone(), between(0, 0));
         let (low, high) = (address.clone() - before, address.clone() + after);
-        self.assume(Term::any([address.with(Op::Ne, 0), low.with(Op::Eq, &high)]));
+        let is_null = Term::all([address.with(Op::Eq, 0), low.with(Op::Eq, &high)]);
+        self.assume(Term::any([low.with(Op::Gt, 0), is_null]));
         let usual = usual_tag(&cells);
         let mut pointer = Pointer { address, tag: Term::int(usual), low, high, targets };
         if cells.len() != 1 {
@@ -215,15 +277,10 @@ impl Lowering<'_, '_> {
         }
         if cells.len() > 1 {
             let possible = cells.iter().map(|&cell| {
-                let base = Term::int(self.memory.base(cell));
-                let extent = match self.memory.fixed_extent(cell) {
-                    Some(length) => Term::all([
-                        pointer.low.with(Op::Eq, &base),
-                        pointer.high.with(Op::Eq, base + Term::int(length)),
-                    ]),
-                    None => Term::TRUE,
-                };
-                Term::all([pointer.tag.with(Op::Eq, Int::from(cell)), extent])
+                Term::all([
+                    pointer.tag.with(Op::Eq, Int::from(cell)),
+                    self.extent_in(&pointer, cell),
+                ])
             });
             self.assume(Term::any(possible));
         }

@@ -8,7 +8,7 @@ use invaria_program::{CheckKind, Command, Function, Location, PointKind};
 
 use super::access::Source;
 use super::value::Value;
-use super::{Lowering, between};
+use super::{Lowering, MAX_SIZE, between};
 use crate::c::lexer::Span;
 use crate::c::memory::CellId;
 use crate::c::tree::{Case, Definition, Expr, ExprKind, LabelId, ObjectId, Stmt, StmtKind};
@@ -79,6 +79,9 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn statement(&mut self, statement: &Stmt) {
+        if self.size > MAX_SIZE {
+            return;
+        }
         let span = statement.span;
         let line = self.line_of(span.start);
         let outer = std::mem::replace(&mut self.body.line, line);
@@ -302,6 +305,12 @@ impl Lowering<'_, '_> {
 
     /// Runs the assignments of an initializer on an object that is all zeros.
     pub(super) fn initialize(&mut self, assignments: &[Expr]) {
+        let varying = assignments.iter().filter_map(|own| own.operands().pop());
+        let varying: Vec<_> =
+            varying.filter(|own| self.tree.types.constant(own).is_none()).collect();
+        if varying.len() > 1 && varying.iter().any(|own| !own.pure) {
+            self.assumptions.insert("the values in an initialiser are computed from left to right");
+        }
         let is_table = assignments.len() > MAX_STORES;
         let mut tables: BTreeMap<CellId, Array> = BTreeMap::new();
         let mut rest = Vec::new();

@@ -75,6 +75,7 @@ impl Lowering<'_, '_> {
         targets: &Targets,
     ) -> Store {
         let value = self.variable(name, ty, is_array);
+        self.size += 1;
         let Some(pointee) = ty.pointee() else { return Store { value, tag: None, extent: None } };
         let types = &self.tree.types;
         if !types.is_untyped(pointee) && !pointee.is_array() && pointee.signature().is_none() {
@@ -181,9 +182,8 @@ impl Lowering<'_, '_> {
         self.leaves(cell).into_iter().flat_map(|leaf| self.store(leaf).vars()).collect()
     }
 
-    /// The variables that a write to `target` may change, of those that exist.
-    pub(super) fn vars_behind(&self, target: Target) -> Vec<Var> {
-        let (Target::Cell(cell) | Target::Within(cell)) = target else { return Vec::new() };
+    /// The variables that a write to `cell` may change, of those that exist.
+    pub(super) fn vars_behind(&self, cell: CellId) -> Vec<Var> {
         if self.memory.is_constant(cell) {
             return Vec::new();
         }

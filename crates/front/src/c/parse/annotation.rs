@@ -131,7 +131,7 @@ impl<'a> Parser<'a> {
                 self.function = Some(Context::new(id, definition.result));
                 (self.unit, self.scopes) = std::mem::take(&mut files[home]);
                 self.scopes.push(parameters);
-                let read = self.condition_of(Snippet { text, file, line: 1 });
+                let read = self.condition_of(Snippet { text, file, line: 1, next: usize::MAX });
                 self.scopes.pop();
                 files[home] = (std::mem::take(&mut self.unit), std::mem::take(&mut self.scopes));
                 match (read, &mut self.tree.routines[id].body) {

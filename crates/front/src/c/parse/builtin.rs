@@ -15,7 +15,7 @@ impl<'a> Parser<'a> {
         let expr = match name {
             _ if name.starts_with('\\') => self.logical_form(name, start)?,
             "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__" => {
-                let own = self.function.as_ref().map(|own| &self.tree.routines[own.id].name);
+                let own = self.routine.map(|id| &self.tree.routines[id].name);
                 let units: Vec<_> = own.iter().flat_map(|own| own.bytes()).map(u32::from).collect();
                 self.string_object(&units, self.machine.char(), self.since(start))?
             }

@@ -1,5 +1,6 @@
-//! Declarations, function definitions, and the linking of names between translation units.
+//! Declarations and function definitions.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -11,25 +12,21 @@ use crate::c::lexer::{Class, Span};
 use crate::c::tree::{Body, Definition, ObjectId, Routine, RoutineId, Stmt, StmtKind};
 use crate::c::types::{Kind, Length, Precision, Rank, Signature, Type};
 
-/// A function whose body has yet to be read.
-struct Pending {
-    id: RoutineId,
-    /// From its parameter list to its closing brace.
-    span: Span,
-}
+/// The functions whose bodies have yet to be read, from the parameter list to the closing brace.
+type Pending = BTreeMap<RoutineId, Span>;
 
 impl<'a> Parser<'a> {
     pub(super) fn translation_unit(&mut self) -> Parsed<()> {
         self.scopes = vec![self.predefined()];
-        let mut bodies = Vec::new();
+        let mut bodies = Pending::new();
         while self.token().class != Class::End {
             self.attributes_of_file()?;
             if !self.eat(";") && self.static_assertion()?.is_none() {
                 self.declaration(Some(&mut bodies), &mut Vec::new())?;
             }
         }
-        for Pending { id, span } in bodies {
-            self.at = span.start;
+        for (id, span) in bodies.into_iter().sorted_by_key(|(_, span)| span.start) {
+            (self.at, self.routine) = (span.start, Some(id));
             let result = self.scoped(|parser| parser.definition(id, span));
             self.function = None;
             self.lengths.clear();
@@ -41,7 +38,9 @@ impl<'a> Parser<'a> {
                 Err(fault) => self.unsupported_body(span, fault),
             };
         }
+        self.routine = None;
         self.contracts.clear();
+        self.apply_pragmas();
         Ok(())
     }
 
@@ -83,17 +82,15 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a declaration. At file scope, `bodies` receives the function that it defines.
-    fn declaration(
-        &mut self,
-        bodies: Option<&mut Vec<Pending>>,
-        out: &mut Vec<Stmt>,
-    ) -> Parsed<()> {
+    fn declaration(&mut self, bodies: Option<&mut Pending>, out: &mut Vec<Stmt>) -> Parsed<()> {
         let start = self.at;
         self.refuse_unknown_type()?;
         let specifiers = self.specifiers()?;
         while !self.eat(";") {
             let mut declared = self.declarator(&specifiers)?;
             out.append(&mut self.lengths);
+            self.realigned.extend(declared.attributes.changes_layout.then_some(declared.name));
+            self.unit.weak.extend(declared.attributes.is_weak.then_some(declared.name));
             if declared.name.is_empty() {
                 return Err(self.expected("a declaration"));
             } else if specifiers.storage == "typedef" {
@@ -125,23 +122,6 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// What `name` already stands for, in this file or, unless it is `private`, in another.
-    fn earlier(&self, name: &str, private: bool) -> Option<Symbol> {
-        self.scopes[0].names.get(name).or(self.linked.get(name).filter(|_| !private)).cloned()
-    }
-
-    /// The name by which the linker knows `declared`.
-    fn link_name(&self, declared: &Declared<'a>) -> &'a str {
-        let label = declared.attributes.label;
-        label.map_or(declared.name, |at| self.tree.tokens.list[at].text.trim_matches('"'))
-    }
-
-    /// What `declared` declares again, under either of its names.
-    fn redeclared(&self, declared: &Declared<'a>, private: bool) -> Option<Symbol> {
-        self.earlier(self.link_name(declared), private)
-            .or_else(|| self.earlier(declared.name, private))
-    }
-
     pub(super) fn declare_routine(&mut self, declared: &Declared<'a>, private: bool) -> RoutineId {
         let Declared { name, at, ty, attributes, parameters } = declared;
         let id = if let Some(Symbol::Routine(id)) = self.redeclared(declared, private) {
@@ -158,6 +138,7 @@ impl<'a> Parser<'a> {
                 never_returns: false,
                 is_implicit: false,
                 is_weak: false,
+                alias: None,
                 is_used: false,
                 parameter_names: Vec::new(),
                 body: Body::Missing,
@@ -173,7 +154,7 @@ impl<'a> Parser<'a> {
         routine.is_undeclared = false;
         routine.never_returns |= attributes.never_returns;
         routine.is_implicit |= attributes.is_implicit;
-        routine.is_weak |= attributes.is_weak;
+        routine.is_weak |= attributes.is_weak && matches!(routine.body, Body::Missing);
         if matches!(routine.body, Body::Missing)
             && ty.signature().is_some_and(|signature| signature.parameters.is_some())
         {
@@ -181,13 +162,14 @@ impl<'a> Parser<'a> {
             let names = parameters.iter().flat_map(|(_, names)| names);
             routine.parameter_names = names.map(|name| (*name).into()).collect();
         }
-        if attributes.is_alias {
+        if attributes.is_indirect {
             // It may stand for any function of this file.
             let span = Span { start: self.unit.start, end: self.at };
-            let fault = self.unsupported(*at, "an alias");
+            let fault = self.unsupported(*at, "`ifunc`");
             self.tree.routines[id].body = self.unsupported_body(span, fault);
         }
         self.scope().names.insert(name, Symbol::Routine(id));
+        self.note_alias(declared, Symbol::Routine(id));
         id
     }
 
@@ -199,8 +181,8 @@ impl<'a> Parser<'a> {
         out: &mut Vec<Stmt>,
     ) -> Parsed<()> {
         let &Declared { name, at, ref ty, attributes, .. } = declared;
-        if attributes.has_cleanup || attributes.is_alias {
-            return Err(self.unsupported(at, "this attribute"));
+        if attributes.has_cleanup {
+            return Err(self.unsupported(at, "the attribute `cleanup`"));
         }
         let (is_linked, private) =
             (self.function.is_none() || storage == "extern", storage == "static");
@@ -218,12 +200,23 @@ impl<'a> Parser<'a> {
                 id
             }
         };
-        self.scope().names.insert(name, Symbol::Object(id));
-        let has_value = self.eat("=");
+        let is_new_here = self.scope().names.insert(name, Symbol::Object(id)).is_none();
+        self.note_alias(declared, Symbol::Object(id));
+        let (has_value, is_weak) = (self.eat("="), is_linked && self.unit.weak.contains(name));
         let object = &mut self.tree.objects[id];
-        object.is_defined |= has_value || storage != "extern";
-        object.is_weak |= attributes.is_weak;
-        if !matches!(ty.kind, Kind::Array(_, Length::Unknown)) && storage != "extern" {
+        let defines = (has_value || storage != "extern") && attributes.alias.is_none();
+        // Of two files that define it, one that does so weakly gives way.
+        let gives_way = is_linked && is_new_here && is_weak && object.is_defined;
+        if defines && object.is_weak && !is_weak {
+            object.initializer.clear();
+        }
+        object.is_weak = if defines {
+            is_weak && !gives_way
+        } else {
+            object.is_weak || is_weak && !object.is_defined
+        };
+        object.is_defined |= defines;
+        if !matches!(ty.kind, Kind::Array(_, Length::Open)) && storage != "extern" {
             object.ty = ty.clone();
         }
         let mut assignments = None;
@@ -241,6 +234,7 @@ impl<'a> Parser<'a> {
                         self.skip_brackets()?;
                     }
                 }
+                read if gives_way => drop(read?),
                 read => self.tree.objects[id].initializer = read?,
             }
         } else if has_value {
@@ -258,7 +252,7 @@ impl<'a> Parser<'a> {
         id: RoutineId,
         declared: &Declared<'a>,
         list: usize,
-        bodies: &mut Vec<Pending>,
+        bodies: &mut Pending,
     ) -> Parsed<()> {
         let body = self.at;
         while self.peek() != "{" {
@@ -267,23 +261,24 @@ impl<'a> Parser<'a> {
             }
         }
         self.skip_brackets()?;
-        let routine = &self.tree.routines[id];
-        if !matches!(routine.body, Body::Missing) || bodies.iter().any(|other| other.id == id) {
+        let (routine, is_weak) = (&self.tree.routines[id], self.unit.weak.contains(declared.name));
+        if !matches!(routine.body, Body::Missing) || bodies.contains_key(&id) {
             // An inline function of a header is defined by each file that includes that.
             let first = self.tree.tokens.position(routine.at);
-            if first == self.tree.tokens.position(declared.at) {
+            if first == self.tree.tokens.position(declared.at) || is_weak {
                 return Ok(());
-            } else if !self.tree.tokens.is_system(routine.at) {
+            } else if !self.tree.tokens.is_system(routine.at) && !routine.is_weak {
                 let message = format!("`{}` is already defined at {first}", declared.name);
                 return Err(self.error_at(declared.at, message));
             }
         }
         let routine = &mut self.tree.routines[id];
         (routine.at, routine.is_system) = (declared.at, self.tree.tokens.is_system(declared.at));
+        routine.is_weak = is_weak;
         if routine.ty.signature().is_some_and(|signature| signature.parameters.is_none()) {
             routine.ty = declared.ty.clone();
         }
-        bodies.push(Pending { id, span: self.since(list) });
+        bodies.insert(id, self.since(list));
         Ok(())
     }
 

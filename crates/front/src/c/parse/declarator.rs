@@ -35,6 +35,7 @@ impl<'a> Parser<'a> {
         self.nested(|parser| parser.derive(&mut declared))?;
         self.attributes(&mut declared.attributes)?;
         declared.ty = self.attributed(declared.ty, &declared.attributes);
+        self.limit_depth(&declared.ty, declared.at)?;
         Ok(declared)
     }
 
@@ -88,7 +89,7 @@ impl<'a> Parser<'a> {
         self.qualifiers(Type::VOID)?;
         self.eat("static");
         if self.peek() == "]" || self.ahead(1) == "]" && self.eat("*") {
-            return Ok(Length::Unknown);
+            return Ok(Length::Open);
         }
         let length = self.assignment()?;
         let length = self.promote(length)?;

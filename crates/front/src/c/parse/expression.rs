@@ -47,6 +47,10 @@ fn infix(text: &str) -> Option<(Infix, u8)> {
     })
 }
 
+fn size(expr: &Expr) -> usize {
+    1 + expr.operands().into_iter().map(size).sum::<usize>()
+}
+
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Expr> {
         self.nested(|parser| {
@@ -118,7 +122,10 @@ impl Parser<'_> {
                 Infix::And => self.logical(ExprKind::And, left, right)?,
                 Infix::Or => self.logical(ExprKind::Or, left, right)?,
                 Infix::Compare(op) => {
-                    middle = self.logic.then(|| right.clone());
+                    if self.logic && matches!(infix(self.peek()), Some((Infix::Compare(_), _))) {
+                        self.spend(size(&right))?;
+                        middle = Some(right.clone());
+                    }
                     match chained {
                         Some(chained) => {
                             let link = self.compare(op, chained, right)?;
@@ -198,19 +205,16 @@ impl Parser<'_> {
             return Err(self.unsupported(start, "a variable length in a cast"));
         } else if self.peek() != "{" {
             let operand = self.unary()?;
-            return Ok(Expr { span: self.since(start), ..self.cast(operand, &ty)? });
+            let cast = self.cast(operand, &ty)?;
+            return Ok(Expr {
+                span: self.since(start),
+                ty: Type { constant: false, ..cast.ty.clone() },
+                ..cast
+            });
         }
         let id = self.add_object("", ty);
         let assignments = self.initializer(id, start)?;
-        let mut literal = self.object(id, self.since(start));
-        if self.function.is_none() {
-            self.tree.objects[id].initializer = assignments;
-        } else {
-            let declare =
-                Stmt { kind: StmtKind::Declare(id, Some(assignments)), span: literal.span };
-            literal =
-                Expr::new(ExprKind::Temporary(id, Box::new(declare)), literal.ty, literal.span);
-        }
+        let literal = self.unnamed(id, assignments, self.since(start));
         self.postfix(literal)
     }
 
@@ -235,7 +239,9 @@ impl Parser<'_> {
                 _ => Expr::new(ExprKind::Block(lengths, Some(Box::new(size))), ty, span),
             });
         }
-        let layout = self.tree.types.layout(ty.element());
+        let mut tokens = self.tree.tokens.list[start..self.at].iter();
+        let is_usual = !tokens.any(|own| self.realigned.contains(own.text));
+        let layout = self.tree.types.layout(ty.element()).filter(|_| is_usual);
         let kind = layout.map_or(ExprKind::Unknown, |layout| ExprKind::Int(layout.align.into()));
         Ok(Expr::new(kind, self.machine.word(false).into(), span))
     }

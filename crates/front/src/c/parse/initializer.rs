@@ -1,12 +1,14 @@
 //! Initializers, flattened to one assignment for each value that they give.
 
+use rustc_hash::FxHashSet;
+
 use super::{Parsed, Parser};
 use crate::c::lexer::{Class, Span};
 use crate::c::tree::{Expr, ExprKind, ObjectId};
 use crate::c::types::{Kind, Length};
 
-/// The most elements that a range designator may set.
-const MAX_RANGE: u64 = 1 << 16;
+/// The most values in the initializers and strings of one translation unit.
+const MAX_VALUES: usize = 500_000;
 
 /// An aggregate that is being filled, and the number of its next part.
 #[derive(Clone)]
@@ -27,15 +29,9 @@ fn position(part: &Expr) -> Option<(&Expr, i64)> {
     }
 }
 
-/// Whether `inner` is `outer` or lies in it, for two parts of one object.
-fn is_within(inner: &Expr, outer: &Expr) -> bool {
-    fn is_same(a: &Expr, b: &Expr) -> bool {
-        match (position(a), position(b)) {
-            (Some((a, i)), Some((b, j))) => i == j && is_same(a, b),
-            (a, b) => a.is_none() && b.is_none(),
-        }
-    }
-    is_same(inner, outer) || position(inner).is_some_and(|(whole, _)| is_within(whole, outer))
+/// The numbers of the parts that lead to `part`.
+fn path(part: &Expr) -> Vec<i64> {
+    position(part).map_or(Vec::new(), |(whole, number)| [path(whole), vec![number]].concat())
 }
 
 impl Parser<'_> {
@@ -45,10 +41,10 @@ impl Parser<'_> {
         let mut target = self.object(id, Span { start: at, end: at + 1 });
         target.ty = target.ty.unqualified();
         let length = self.initialize(target, &mut out)?;
-        if let Kind::Array(_, own @ Length::Unknown) = &mut self.tree.objects[id].ty.kind {
+        if let Kind::Array(_, own @ Length::Open) = &mut self.tree.objects[id].ty.kind {
             *own = Length::Fixed(length);
         }
-        Ok(out)
+        self.surviving(out)
     }
 
     /// Returns the number of parts that were given.
@@ -85,6 +81,7 @@ impl Parser<'_> {
         let mut level = Level { whole, next: 0 };
         for &unit in units {
             let Some(part) = self.part(&mut level) else { break };
+            self.count_value()?;
             let unit =
                 Expr::new(ExprKind::Int(unit.into()), self.machine.word(false).into(), part.span);
             out.push(self.assign(part, unit)?);
@@ -122,15 +119,19 @@ impl Parser<'_> {
     /// Reads the list inside braces. Inner aggregates may leave out their own braces.
     fn initialize_parts(&mut self, whole: Expr, out: &mut Vec<Expr>) -> Parsed<u64> {
         let (mut levels, mut length) = (vec![Level { whole, next: 0 }], 0);
-        let first = out.len();
         while self.peek() != "}" {
             let repeats = self.designators(&mut levels)?;
             let (start, place) = (self.at, levels.clone());
             for repeat in 0..repeats {
                 (self.at, levels) = (start, place.clone());
                 levels[place.len() - 1].next += repeat;
-                let rivals = if levels[0].next < length { first } else { out.len() };
-                self.initialize_next(&mut levels, rivals, out)?;
+                let known = out.len();
+                self.count_value()?;
+                self.initialize_next(&mut levels, out)?;
+                let acts = |own: &Expr| own.operands().last().is_some_and(|value| !value.pure);
+                if repeats > 1 && out[known..].iter().any(acts) {
+                    return Err(self.unsupported(start, "an effect in the value of a range"));
+                }
                 length = length.max(levels[0].next + u64::from(levels.len() > 1));
             }
             if !self.eat(",") {
@@ -162,9 +163,6 @@ impl Parser<'_> {
                 };
                 (levels[last].next, repeats) =
                     (first as u64, end.abs_diff(first).saturating_add(1));
-                if repeats > MAX_RANGE {
-                    return Err(self.unsupported(at, "so long a range"));
-                }
             } else {
                 self.eat(".");
                 let name = self.name()?;
@@ -190,31 +188,45 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Drops the assignments from `rivals` on that a new value for `part` overrides.
-    fn supersede(&self, part: &Expr, rivals: usize, out: &mut Vec<Expr>) -> Parsed<()> {
-        for earlier in out.split_off(rivals) {
-            match &earlier.kind {
-                ExprKind::Assign(target, _) if is_within(target, part) => {}
-                // Compilers differ on whether the rest of the copy stays.
-                ExprKind::Assign(target, _) if is_within(part, target) => {
-                    return Err(self.unsupported(self.at, "overriding part of a copied struct"));
-                }
-                _ => out.push(earlier),
-            }
+    fn count_value(&mut self) -> Parsed<()> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            let what = format!("more than {MAX_VALUES} initial values in one file");
+            return Err(self.unsupported(self.at, &what));
         }
         Ok(())
     }
 
-    /// Reads one value, for the first part from `levels` on that can take it. It may override the
-    /// assignments from `rivals` on.
-    fn initialize_next(
-        &mut self,
-        levels: &mut Vec<Level>,
-        rivals: usize,
-        out: &mut Vec<Expr>,
-    ) -> Parsed<()> {
+    /// The assignments in `all` that no later one overrides. A bare part there stands for its zeroing.
+    fn surviving(&self, all: Vec<Expr>) -> Parsed<Vec<Expr>> {
+        let (mut set, mut entered) = (FxHashSet::default(), FxHashSet::default());
+        let mut kept = Vec::new();
+        for own in all.into_iter().rev() {
+            let target =
+                if let ExprKind::Assign(target, _) = &own.kind { Some(&**target) } else { None };
+            let path = path(target.unwrap_or(&own));
+            if (0..=path.len()).any(|length| set.contains(&path[..length])) {
+                continue;
+            } else if target.is_some() && entered.contains(&path) {
+                // Compilers differ on whether the rest of the copy stays.
+                return Err(
+                    self.unsupported(own.span.end - 1, "overriding part of a copied struct")
+                );
+            }
+            entered.extend((0..path.len()).map(|length| path[..length].to_vec()));
+            set.insert(path);
+            kept.extend(target.is_some().then_some(own));
+        }
+        kept.reverse();
+        Ok(kept)
+    }
+
+    /// Reads one value, for the first part from `levels` on that can take it.
+    fn initialize_next(&mut self, levels: &mut Vec<Level>, out: &mut Vec<Expr>) -> Parsed<()> {
         let mut value = None;
         loop {
+            // An array of empty structs never takes the value.
+            self.spend(1)?;
             let last = levels.len() - 1;
             let Some(part) = self.part(&mut levels[last]) else {
                 if last == 0 {
@@ -232,7 +244,7 @@ impl Parser<'_> {
             let is_string = value.is_none() && self.token().class == Class::String;
             let is_text = matches!(&part.ty.kind, Kind::Array(item, _) if item.integer().is_some());
             if value.is_none() && self.peek() == "{" || is_string && is_text {
-                self.supersede(&part, rivals, out)?;
+                out.push(part.clone());
                 self.initialize(part, out)?;
             } else if is_string && !part.ty.is_scalar() {
                 levels.push(Level { whole: part, next: 0 });
@@ -245,7 +257,6 @@ impl Parser<'_> {
                     value = Some(given);
                     continue;
                 }
-                self.supersede(&part, rivals, out)?;
                 out.push(self.assign(part, given)?);
             }
             self.step(&mut levels[last]);

@@ -42,6 +42,9 @@ impl Parser<'_> {
     pub(super) fn character(&mut self) -> Parsed<Expr> {
         let at = self.at;
         let (prefix, quoted) = self.advance().split_once('\'').unwrap_or_default();
+        if quoted.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.unsupported(at, "a character that is not UTF-8"));
+        }
         let ty = self.unit_type(prefix);
         let units = decode(&quoted[..quoted.len() - 1], ty.bits);
         let value = match units[..] {
@@ -104,7 +107,13 @@ fn float(text: &str) -> Option<(ExprKind, Type)> {
     let (text, precision) =
         suffixes.iter().find_map(|(suffix, own)| Some((text.strip_suffix(suffix)?, *own)))?;
     let value = match text.strip_prefix("0x") {
-        None => text.parse().ok(),
+        // Beyond the range of `double`, only the side matters.
+        None => match text.parse::<f64>().ok()? {
+            _ if precision == Extended => text.parse().ok(),
+            f64::INFINITY => Some(Rat::power_of_two(1024)),
+            0.0 => Some(Rat::ZERO),
+            _ => text.parse().ok(),
+        },
         Some(text) => {
             let (digits, exponent) = text.split_once('p')?;
             let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
@@ -144,7 +153,7 @@ fn decode(mut text: &str, bits: u32) -> Vec<u32> {
                 'u' | 'U' => char::from_u32(code).unwrap_or_default(),
                 'a' => '\x07',
                 'b' => '\x08',
-                'e' => '\x1b',
+                'e' | 'E' => '\x1b',
                 'f' => '\x0c',
                 'n' => '\n',
                 'r' => '\r',

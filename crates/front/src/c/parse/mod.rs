@@ -9,6 +9,7 @@ mod declaration;
 mod declarator;
 mod expression;
 mod initializer;
+mod link;
 mod literal;
 mod specifier;
 mod statement;
@@ -16,7 +17,7 @@ mod typing;
 
 use invaria_base::Diagnostic;
 use invaria_math::Int;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{Class, Span, Token, Tokens, Unit, closer};
 use super::tree::{Expr, ExprKind, Object, ObjectId, RoutineId, Stmt, Tree};
@@ -24,6 +25,10 @@ use super::types::{Integer, Machine, Type, Types};
 
 /// The most that expressions, statements and declarators may nest, chains of operators included.
 const MAX_DEPTH: usize = 1000;
+
+/// A few forms are read twice or copied, and may nest. This bounds the steps for each token.
+const STEPS_PER_TOKEN: usize = 10;
+const SPARE_STEPS: usize = 1 << 20;
 
 /// Parses and links `units`. Each of `conditions` becomes a requirement of the entry.
 pub fn parse<'a>(
@@ -34,14 +39,20 @@ pub fn parse<'a>(
     conditions: &'a [String],
 ) -> Result<Tree<'a>, Diagnostic> {
     let types = Types { machine, records: Vec::new() };
+    let steps = SPARE_STEPS + STEPS_PER_TOKEN * tokens.list.len();
     let mut parser = Parser {
         tree: Tree { tokens, types, objects: vec![], routines: vec![], warnings: vec![] },
         machine,
         unit: Unit::default(),
         at: 0,
         depth: 0,
+        steps,
+        values: 0,
         scopes: Vec::new(),
         linked: FxHashMap::default(),
+        aliases: Vec::new(),
+        realigned: FxHashSet::default(),
+        routine: None,
         function: None,
         lengths: Vec::new(),
         contracts: Vec::new(),
@@ -49,10 +60,11 @@ pub fn parse<'a>(
     };
     let mut files = Vec::new();
     for unit in units {
-        (parser.at, parser.unit) = (unit.start, unit);
+        (parser.at, parser.values, parser.unit) = (unit.start, 0, unit);
         parser.translation_unit().map_err(Fault::into_diagnostic)?;
         files.push((std::mem::take(&mut parser.unit), std::mem::take(&mut parser.scopes)));
     }
+    parser.link_aliases().map_err(Fault::into_diagnostic)?;
     parser.assume(entry, conditions, files)?;
     Ok(parser.tree)
 }
@@ -93,10 +105,19 @@ struct Parser<'a> {
     unit: Unit<'a>,
     at: usize,
     depth: usize,
+    /// How many are left.
+    steps: usize,
+    /// The number of those in the initializers and strings of this unit.
+    values: usize,
     /// The file's scope comes first.
     scopes: Vec<Scope<'a>>,
     /// The names with external linkage.
     linked: FxHashMap<&'a str, Symbol>,
+    aliases: Vec<link::Alias<'a>>,
+    /// The types and objects whose alignment an attribute has changed.
+    realigned: FxHashSet<&'a str>,
+    /// The function whose text this is. In the initializer of a static local, `function` is none.
+    routine: Option<RoutineId>,
     function: Option<statement::Context<'a>>,
     /// Sets the lengths of the variable-length arrays that were just declared.
     lengths: Vec<Stmt>,
@@ -176,7 +197,24 @@ impl<'a> Parser<'a> {
         Span { start, end: self.at }
     }
 
+    fn spend(&mut self, steps: usize) -> Parsed<()> {
+        let exhausted = || self.error_at(self.at, "this repeats its parts too often to be read");
+        self.steps = self.steps.checked_sub(steps).ok_or_else(exhausted)?;
+        Ok(())
+    }
+
+    /// Refuses a type that typedefs and structs have nested too deeply.
+    fn limit_depth(&self, ty: &Type, at: usize) -> Parsed<()> {
+        if self.tree.types.depth(ty) > MAX_DEPTH {
+            return Err(
+                self.error_at(at, format!("this type nests deeper than {MAX_DEPTH} levels"))
+            );
+        }
+        Ok(())
+    }
+
     fn deepen(&mut self) -> Parsed<()> {
+        self.spend(1)?;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(
@@ -222,6 +260,7 @@ impl<'a> Parser<'a> {
             is_defined: true,
             is_weak: false,
             address_taken: false,
+            alias: None,
             initializer: Vec::new(),
         });
         self.tree.objects.len() - 1

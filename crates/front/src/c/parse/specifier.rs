@@ -5,6 +5,9 @@ use invaria_math::Int;
 use super::{Parsed, Parser, Symbol};
 use crate::c::types::{Field, Integer, Kind, Precision, Rank, Record, Type};
 
+/// The most fields in a struct, with those of the structs in it.
+const MAX_PARTS: usize = 100_000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Word {
     Storage,
@@ -55,7 +58,10 @@ pub struct Attributes {
     pub is_packed: bool,
     pub is_vector: bool,
     pub has_cleanup: bool,
-    pub is_alias: bool,
+    /// Whether a function of the program chooses its code when it is loaded.
+    pub is_indirect: bool,
+    /// The token of the name that it stands for.
+    pub alias: Option<usize>,
     pub is_weak: bool,
     /// The token of the name that `asm` gives it for the linker.
     pub label: Option<usize>,
@@ -96,22 +102,35 @@ impl<'a> Parser<'a> {
             {
                 found.label = Some(self.at - 2);
             }
-            for token in &self.tree.tokens.list[start..self.at] {
+            let tokens = &self.tree.tokens.list[start..self.at];
+            for (number, token) in tokens.iter().enumerate() {
+                let has_operand = tokens.get(number + 1).is_some_and(|next| next.text == "(");
+                let operand = tokens.get(number + 2).filter(|_| has_operand);
                 match token.text.trim_matches('_') {
                     "noreturn" | "Noreturn" => found.never_returns = true,
                     "constructor" | "destructor" => found.is_implicit = true,
-                    "aligned" | "Alignas" => found.changes_layout = true,
+                    "aligned" | "Alignas" | "ms_struct" => found.changes_layout = true,
                     "packed" => (found.changes_layout, found.is_packed) = (true, true),
                     "vector_size" | "ext_vector_type" => found.is_vector = true,
                     "cleanup" => found.has_cleanup = true,
-                    "alias" | "ifunc" => found.is_alias = true,
-                    "weak" | "weakref" | "weak_import" => found.is_weak = true,
-                    "QI" | "byte" => found.bits = Some(8),
-                    "HI" => found.bits = Some(16),
-                    "SI" => found.bits = Some(32),
-                    "DI" => found.bits = Some(64),
-                    "TI" => found.bits = Some(128),
-                    "word" | "pointer" => found.bits = Some(self.machine.pointer_bits),
+                    "ifunc" => found.is_indirect = true,
+                    "weak" | "weak_import" => found.is_weak = true,
+                    word @ ("alias" | "weakref") => {
+                        found.is_weak |= word == "weakref";
+                        found.alias = operand.map(|_| start + number + 2).or(found.alias);
+                    }
+                    "mode" if let Some(mode) = operand => {
+                        found.bits = match mode.text.trim_matches('_') {
+                            "QI" | "byte" => Some(8),
+                            "HI" => Some(16),
+                            "SI" => Some(32),
+                            "DI" => Some(64),
+                            "TI" => Some(128),
+                            "word" | "pointer" | "unwind_word" => Some(self.machine.pointer_bits),
+                            _ => None,
+                        };
+                        found.is_vector |= found.bits.is_none();
+                    }
                     _ => {}
                 }
             }
@@ -174,6 +193,7 @@ impl<'a> Parser<'a> {
                         if named.is_none() && words.iter().all(|word| *word == "Complex") =>
                     {
                         named = Some(ty.clone());
+                        attributes.changes_layout |= self.realigned.contains(text);
                     }
                     _ => break,
                 },
@@ -297,9 +317,18 @@ impl<'a> Parser<'a> {
         if let [_, .., last] = &mut fields[..] {
             last.is_flexible = last.ty.is_array() && last.ty.count() <= Some(1);
         }
-        let types = &mut self.tree.types;
+        let types = &self.tree.types;
+        let inner = fields.iter().filter_map(|field| types.record(field.ty.element()));
+        let parts = fields.len() + inner.map(|record| record.parts).sum::<usize>();
+        let depth = 1 + fields.iter().map(|field| types.depth(&field.ty)).max().unwrap_or(0);
+        if parts > MAX_PARTS {
+            let message =
+                format!("with those of its members, this has more than {MAX_PARTS} fields");
+            return Err(self.error_at(self.at - 1, message));
+        }
         let laid_out = types.lay_out(&fields, types.records[id].is_union);
-        let record = &mut types.records[id];
+        let record = &mut self.tree.types.records[id];
+        (record.parts, record.depth) = (parts, depth);
         (record.fields, record.is_complete) = (fields, true);
         if let Some((layout, offsets)) = laid_out
             && !attributes.changes_layout
@@ -313,6 +342,7 @@ impl<'a> Parser<'a> {
     /// Declares the constants of an `enum`, and returns the type that GCC and Clang give to it.
     fn enumerators(&mut self, mut attributes: Attributes) -> Parsed<Integer> {
         let (mut next, mut signed, mut bits) = (Int::ZERO, false, 0);
+        let mut wide = Vec::new();
         while !self.eat("}") {
             let name = self.name()?;
             self.attributes(&mut Attributes::default())?;
@@ -323,13 +353,19 @@ impl<'a> Parser<'a> {
             bits = bits.max(own_bits);
             let own_signed = value.is_negative() || own_bits < self.machine.int_bits;
             let ty = self.machine.at_least(own_bits + u32::from(own_signed), own_signed);
+            wide.extend((ty != self.machine.int()).then(|| (name, value.clone())));
             self.scope().names.insert(name, Symbol::Constant(value, ty));
             if self.peek() != "}" {
                 self.expect(",")?;
             }
         }
         self.attributes(&mut attributes)?;
-        let least = if attributes.is_packed { 8 } else { self.machine.int_bits };
-        Ok(self.sized(least.max(bits + u32::from(signed)), signed))
+        let is_short = attributes.is_packed || self.unit.has_short_enums;
+        let least = attributes.bits.unwrap_or(if is_short { 8 } else { self.machine.int_bits });
+        let ty = self.sized(least.max(bits + u32::from(signed)), signed);
+        // From here on, the constants that do not fit an `int` have the type of the `enum`.
+        let wide = wide.into_iter().map(|(name, value)| (name, Symbol::Constant(value, ty)));
+        self.scope().names.extend(wide);
+        Ok(ty)
     }
 }

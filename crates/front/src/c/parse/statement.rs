@@ -1,5 +1,7 @@
 //! The grammar of statements.
 
+use rustc_hash::FxHashMap;
+
 use super::specifier::Attributes;
 use super::{Parsed, Parser};
 use crate::c::lexer::Class;
@@ -11,6 +13,7 @@ pub struct Context<'a> {
     pub id: RoutineId,
     result: ObjectId,
     labels: Vec<Label<'a>>,
+    names: FxHashMap<&'a str, LabelId>,
     switches: Vec<Switch>,
     loops: usize,
 }
@@ -31,12 +34,20 @@ struct Switch {
 
 impl<'a> Context<'a> {
     pub fn new(id: RoutineId, result: ObjectId) -> Self {
-        Context { id, result, labels: Vec::new(), switches: Vec::new(), loops: 0 }
+        Context {
+            id,
+            result,
+            labels: Vec::new(),
+            names: FxHashMap::default(),
+            switches: Vec::new(),
+            loops: 0,
+        }
     }
 
     fn label(&mut self, name: &'a str, at: usize) -> LabelId {
-        let known = self.labels.iter().position(|own| own.name == name && !name.is_empty());
+        let known = self.names.get(name).copied().filter(|_| !name.is_empty());
         known.unwrap_or_else(|| {
+            self.names.insert(name, self.labels.len());
             self.labels.push(Label { name, at, is_placed: name.is_empty(), is_looping: false });
             self.labels.len() - 1
         })
@@ -135,7 +146,7 @@ impl<'a> Parser<'a> {
     fn statement(&mut self) -> Parsed<Box<Stmt>> {
         let (start, mut out) = (self.at, Vec::new());
         self.labels(&mut out)?;
-        let own = self.nested(Self::unlabelled)?;
+        let own = self.scoped(|parser| parser.nested(Self::unlabelled))?;
         if out.is_empty() {
             return Ok(Box::new(own));
         }

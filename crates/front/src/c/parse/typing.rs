@@ -4,7 +4,7 @@ use invaria_logic::Op;
 
 use super::{Fault, Parsed, Parser};
 use crate::c::lexer::Span;
-use crate::c::tree::{Binary, Expr, ExprKind, Stmt, StmtKind};
+use crate::c::tree::{Binary, Expr, ExprKind, ObjectId, Stmt, StmtKind};
 use crate::c::types::{Kind, Length, Precision, Rank, Type};
 
 pub fn join(a: &Expr, b: &Expr) -> Span {
@@ -98,9 +98,20 @@ impl Parser<'_> {
     /// An object without a name that starts as `value`.
     pub(super) fn temporary(&mut self, value: Expr) -> Parsed<Expr> {
         let (ty, span) = (value.ty.unqualified(), value.span);
-        let id = self.add_object("", ty.clone());
-        let kind = StmtKind::Declare(id, Some(vec![self.assign(self.object(id, span), value)?]));
-        Ok(Expr::new(ExprKind::Temporary(id, Box::new(Stmt { kind, span })), ty, span))
+        let id = self.add_object("", ty);
+        let assignment = self.assign(self.object(id, span), value)?;
+        Ok(self.unnamed(id, vec![assignment], span))
+    }
+
+    /// The object `id`, which has no name and which `assignments` set.
+    pub(super) fn unnamed(&mut self, id: ObjectId, assignments: Vec<Expr>, span: Span) -> Expr {
+        let object = self.object(id, span);
+        if self.function.is_none() {
+            self.tree.objects[id].initializer = assignments;
+            return object;
+        }
+        let declaration = Stmt { kind: StmtKind::Declare(id, Some(assignments)), span };
+        Expr::new(ExprKind::Temporary(id, Box::new(declaration)), object.ty, span)
     }
 
     pub(super) fn cast(&mut self, expr: Expr, ty: &Type) -> Parsed<Expr> {
@@ -280,10 +291,13 @@ impl Parser<'_> {
         yields_previous: bool,
     ) -> Parsed<Expr> {
         let (ty, span) = (self.assignable(&target)?, join(&target, &operand));
-        let previous = Expr::new(ExprKind::Previous, ty.clone(), target.span);
-        let value = self.binary(op, previous, operand)?;
-        let (target, value) = (Box::new(target), Box::new(self.cast(value, &ty)?));
-        Ok(Expr::new(ExprKind::Update { target, value, yields_previous }, ty, span))
+        let operand = self.rvalue(operand)?;
+        let stand_in = |number, own: &Expr| {
+            Expr::new(ExprKind::Operand(number), own.ty.unqualified(), own.span)
+        };
+        let value = self.binary(op, stand_in(0, &target), stand_in(1, &operand))?;
+        let [target, operand, value] = [target, operand, self.cast(value, &ty)?].map(Box::new);
+        Ok(Expr::new(ExprKind::Update { target, operand, value, yields_previous }, ty, span))
     }
 
     pub(super) fn call(&mut self, callee: Expr, arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
