@@ -121,6 +121,11 @@ impl<'a> Machine<'a> {
         self.slots[var.index()].value.clone()
     }
 
+    /// Whether the value of `var` comes from an approximated one.
+    pub fn is_approximate(&self, var: Var) -> bool {
+        self.slots[var.index()].approximate
+    }
+
     /// The number of calls in progress.
     pub fn depth(&self) -> usize {
         self.frames.len()

@@ -7,6 +7,7 @@ mod daikon;
 mod daikon_tools;
 mod dig;
 mod exports;
+mod fuzz;
 mod guard;
 mod html;
 mod manual;

@@ -6,24 +6,28 @@ mod generate;
 mod runs;
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::slice;
 use std::time::Duration;
 
 use fastrand::Rng;
 use invaria::report::{self, Status};
-use invaria::{Checks, Deadline, Options, Report};
+use invaria::{Checks, Deadline, Options, PreOptions, Report};
 use invaria_front::c;
+use invaria_logic::{Scope, Sort, Value, Var};
 use invaria_program::{CheckKind, End, Program, Task};
 use itertools::Itertools;
 
-use generate::{Generated, generate};
-use runs::{ALL_CHECKS, Outcome, Row, Run, compile, execute, interpret};
+use generate::{Generated, Shape, generate};
+use runs::{ALL_CHECKS, Outcome, Row, Run, compile, execute, interpret, is_unrepeatable};
 
 /// The number of inputs that a run is given. Any further ones are 0.
-const INPUTS: usize = 12;
+const INPUTS: usize = 24;
 
 /// A program, compiled and lowered.
 struct Case {
+    shape: Shape,
     generated: Generated,
     source: PathBuf,
     binary: PathBuf,
@@ -33,7 +37,8 @@ struct Case {
 
 impl Case {
     fn inputs(&mut self) -> Vec<i32> {
-        let scale = [3, 12, 12, 300, i32::MAX][self.random.usize(..5)];
+        let scales = if self.shape == Shape::Program { 5 } else { 4 };
+        let scale = [3, 12, 12, 300, i32::MAX][self.random.usize(..scales)];
         let random = &mut self.random;
         let mut draw = || match random.u8(..8) {
             0 => [-scale - 1, scale][random.usize(..2)],
@@ -42,25 +47,61 @@ impl Case {
         };
         (0..INPUTS).map(|_| draw()).collect()
     }
+
+    /// Half of the programs are analysed without Z3. A deadline only leaves less to check.
+    fn options(&mut self) -> Options {
+        let mut options =
+            Options { deadline: Deadline::after(Duration::from_secs(2)), ..Options::default() };
+        options.program.solver = self.random.bool().then(|| "none".into());
+        options.c.entry = entry(self.shape);
+        options
+    }
+
+    /// What the interpreter makes of `inputs`, unless the driver of a library takes them.
+    fn interpret(&self, task: &Task, inputs: &[i32]) -> (Vec<Row>, Option<End>) {
+        if self.shape == Shape::Program { interpret(task, inputs) } else { (Vec::new(), None) }
+    }
 }
 
-/// Applies `law` to `count` programs, and reports all that break it.
-fn for_programs(count: u64, law: impl Fn(&mut Case) -> Result<(), String>) {
-    let seeds: Range<u64> = std::env::var("INVARIA_PROGRAMS").map_or(0..count, |text| {
+/// Those that the environment variable `name` asks for, or else the first `count`.
+pub fn seeds(name: &str, count: u64) -> Range<u64> {
+    std::env::var(name).map_or(0..count, |text| {
         let (first, end) = text.split_once("..").unwrap_or(("0", &text));
         first.parse().unwrap()..end.parse().unwrap()
-    });
+    })
+}
+
+/// The text of a program.
+pub fn sample(seed: u64) -> String {
+    generate(seed, Shape::Program).text
+}
+
+fn entry(shape: Shape) -> Option<String> {
+    (shape != Shape::Program).then(|| "entry".into())
+}
+
+/// Applies `law` to `count` programs, which take turns in `shapes`, and reports all that break it.
+fn for_programs(count: u64, shapes: &[Shape], law: impl Fn(&mut Case) -> Result<(), String>) {
     let folder = tempfile::tempdir().unwrap();
-    let faults = seeds.filter_map(|seed| {
-        let (generated, source) = (generate(seed), folder.path().join("program.c"));
+    let source = folder.path().join("program.c");
+    let try_program = |seed: u64| {
+        let shape = shapes[seed as usize % shapes.len()];
+        let generated = generate(seed, shape);
         std::fs::write(&source, &generated.text).unwrap();
-        let binary = compile(&generated, folder.path());
-        let program = c::read(std::slice::from_ref(&source), &c::Options::default()).unwrap();
-        assert_eq!(program.warnings, []);
-        let mut case = Case { generated, source, binary, program, random: Rng::with_seed(seed) };
-        let fault = law(&mut case).err()?;
+        let binary = compile(&generated, folder.path())?;
+        let options = c::Options { entry: entry(shape), ..c::Options::default() };
+        let program = c::read(slice::from_ref(&source), &options).map_err(|own| own.to_string())?;
+        if let Some(warning) = program.warnings.iter().find(|own| !own.message.contains("`odd_")) {
+            return Err(warning.to_string());
+        }
+        let (source, random) = (source.clone(), Rng::with_seed(seed));
+        law(&mut Case { shape, generated, source, binary, program, random })
+    };
+    let faults = seeds("INVARIA_PROGRAMS", count).filter_map(|seed| {
+        let outcome = catch_unwind(AssertUnwindSafe(|| try_program(seed)));
+        let fault = outcome.unwrap_or_else(|_| Err("a panic".into())).err()?;
         let kept = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.c"));
-        std::fs::write(&kept, &case.generated.text).unwrap();
+        std::fs::copy(&source, &kept).unwrap();
         println!("{}: {fault}", kept.display());
         Some(seed)
     });
@@ -78,13 +119,18 @@ fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Resul
         None if end != End::Abandoned => Outcome::Done,
         _ => Outcome::Undefined,
     });
-    if let Some((ours, theirs)) = traced.iter().zip(&real.rows).find(|(a, b)| **a != *b) {
+    let differs = |((name, ours), (real_name, theirs)): &(&Row, &Row)| {
+        name != real_name || ours.iter().zip(theirs).any(|(a, b)| a.is_some() && a != b)
+    };
+    if let Some((ours, theirs)) = traced.iter().copied().zip(&real.rows).find(differs) {
         return Err(format!("the interpreter has {ours:?} for {theirs:?}"));
     }
     // The compiler simplifies some undefined operations away before it guards them.
     let may_stop_early = end.is_none() || failed.is_some_and(|own| own.kind == CheckKind::Overflow);
     let is_same = traced.len() == real.rows.len() && outcome == Some(real.outcome);
-    if is_same || may_stop_early && traced.len() <= real.rows.len() {
+    // The run has passed every check that is only doubted.
+    let may_go_on = end.is_none() && real.outcome != Outcome::Done;
+    if is_same || may_go_on || may_stop_early && traced.len() <= real.rows.len() {
         return Ok(());
     }
     let (ours, theirs) = (traced.len(), real.rows.len());
@@ -93,7 +139,7 @@ fn agree(program: &Program, real: &Run, rows: &[Row], end: Option<End>) -> Resul
 
 #[test]
 fn the_interpreter_agrees_with_the_compiler() {
-    for_programs(40, |case| {
+    for_programs(40, &[Shape::Program], |case| {
         let inputs = (0..8).map(|_| case.inputs()).collect_vec();
         let task = Task::new(&case.program, &case.program.entries[0], &ALL_CHECKS);
         inputs.iter().try_for_each(|inputs| {
@@ -134,7 +180,8 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
     let is_proved = |own: &&report::Check| matches!(own.outcome, report::Outcome::Proved { .. });
     let (proved, open): (Vec<_>, Vec<_>) = report.checks.iter().partition(is_proved);
     inputs.iter().try_for_each(|inputs| {
-        let (real, (mut rows, end)) = (execute(&case.binary, inputs), interpret(&task, inputs));
+        let (real, (mut rows, end)) =
+            (execute(&case.binary, inputs), case.interpret(&task, inputs));
         let failed =
             if let Some(End::Failed(id)) = end { Some(&case.program.checks[id]) } else { None };
         let is_wrong = |own: &&report::Check| match failed {
@@ -152,6 +199,10 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
         } else if report.verdict == Some(report::Verdict::Safe) && real.outcome != Outcome::Done {
             return Err(format!("on {inputs:?}, a safe program has {:?}", real.outcome));
         }
+        if real.outcome != Outcome::Done {
+            // The interpreter may have passed a doubted check that the real run fails.
+            rows.retain(|_| end.is_some());
+        }
         if failed.is_none() {
             rows.extend(real.rows);
         }
@@ -159,38 +210,40 @@ fn is_sound(report: &Report, case: &mut Case) -> Result<(), String> {
     })
 }
 
-/// Half of the programs are analysed without Z3. A deadline only leaves less to check.
-fn options(case: &mut Case) -> Options {
-    let mut options =
-        Options { deadline: Deadline::after(Duration::from_secs(2)), ..Options::default() };
-    options.program.solver = case.random.bool().then(|| "none".into());
-    options
-}
-
 #[test]
 fn no_run_breaks_a_proved_fact() {
-    for_programs(6, |case| {
-        let options = options(case);
-        is_sound(&invaria::infer(std::slice::from_ref(&case.source), &options).unwrap(), case)
+    for_programs(6, &[Shape::Program, Shape::Library], |case| {
+        let options = case.options();
+        is_sound(&invaria::infer(slice::from_ref(&case.source), &options).unwrap(), case)
     });
+}
+
+/// The numbers that make the driver repeat `counterexample`, if there are such.
+fn replay(counterexample: &report::Counterexample, generated: &Generated) -> Option<Vec<i32>> {
+    let mut numbers = vec![0; generated.settable.len()];
+    for report::Input { name, value, .. } in &counterexample.inputs {
+        match generated.settable.iter().position(|own| own == name) {
+            Some(at) => numbers[at] = value.parse().ok()?,
+            None if name.contains("nondet") => numbers.push(value.parse().ok()?),
+            None if name.contains("alloc") => (value == "1").then_some(())?,
+            None if is_unrepeatable(name) || !generated.settable.is_empty() => return None,
+            None => {}
+        }
+    }
+    Some(numbers)
 }
 
 #[test]
 fn no_run_contradicts_a_verdict() {
-    for_programs(6, |case| {
-        let options = options(case);
+    for_programs(6, &[Shape::Program, Shape::Library], |case| {
+        let options = case.options();
         let report =
-            invaria::verify(std::slice::from_ref(&case.source), &Checks::default(), &options)
-                .unwrap();
+            invaria::verify(slice::from_ref(&case.source), &Checks::default(), &options).unwrap();
         for check in &report.checks {
             let report::Outcome::Broken { counterexample } = &check.outcome else { continue };
-            let given = |name: &'static str| {
-                counterexample.inputs.iter().filter(move |own| own.name.contains(name))
-            };
-            let inputs = given("nondet").map(|own| own.value.parse().unwrap()).collect_vec();
+            let Some(inputs) = replay(counterexample, &case.generated) else { continue };
             let outcome = execute(&case.binary, &inputs).outcome;
             let replays = match &*check.kind {
-                _ if given("alloc").any(|own| own.value == "0") => true,
                 "assert" => outcome == Outcome::AssertionFailed(check.position.line % 255),
                 // The compiler simplifies some overflows away.
                 kind => outcome == Outcome::Undefined || kind == "overflow",
@@ -203,5 +256,28 @@ fn no_run_contradicts_a_verdict() {
             }
         }
         is_sound(&report, case)
+    });
+}
+
+#[test]
+fn a_precondition_parts_the_runs_that_fail_from_the_others() {
+    for_programs(6, &[Shape::Function], |case| {
+        let (options, source) = (case.options(), slice::from_ref(&case.source));
+        let report = invaria::pre(source, &Checks::default(), &PreOptions::default(), &options);
+        let Some(found) = report.unwrap().precondition else { return Ok(()) };
+        (0..48).try_for_each(|_| {
+            let inputs = case.inputs();
+            let Run { inputs: given, outcome, .. } = execute(&case.binary, &inputs);
+            let scope: Scope = given.iter().map(|(name, _)| (&**name, Sort::Int)).collect();
+            let value = |var: Var| Some::<Value>(given[var.index()].1.clone());
+            // A condition on memory has names that the driver does not tell.
+            let holds = scope.parse(&found.condition.text).ok().and_then(|own| own.holds(&value));
+            match (holds, outcome == Outcome::Done) {
+                (Some(true), false) => Err("fails within"),
+                (Some(false), true) if found.weakest => Err("passes outside the weakest"),
+                _ => Ok(()),
+            }
+            .map_err(|fault| format!("{given:?} {fault} `{}`", found.condition.text))
+        })
     });
 }
