@@ -16,6 +16,8 @@ use crate::{Answer, Formula, Model};
 const RESOURCE_LIMIT: u32 = 400_000;
 /// Z3 can ignore its limits. A query that takes this long counts as hung.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The same for a whole problem, whose limit of effort is worth seconds on a busy machine.
+const LONG_PATIENCE: Duration = Duration::from_secs(10);
 /// After this many hangs or crashes the solver is given up.
 const MAX_FAILURES: u32 = 2;
 /// What the solver echoes at the end of each reply.
@@ -48,7 +50,7 @@ impl fmt::Display for SolverFault {
         match self {
             SolverFault::Missing(cause) => write!(f, "the solver did not start ({cause})"),
             SolverFault::Ended => write!(f, "the solver crashed or was killed"),
-            SolverFault::Hung => write!(f, "the solver gave no answer within {PATIENCE:?}"),
+            SolverFault::Hung => write!(f, "the solver gave no answer in time"),
         }?;
         f.write_str(", so the result may be weaker")
     }
@@ -92,7 +94,7 @@ impl Solver {
         }
         // Outside a `push`, Z3 picks tactics that do not count their effort.
         let query = format!("(push 1)\n(set-option :rlimit {RESOURCE_LIMIT})\n{script}(check-sat)");
-        let answer = match self.ask(&query).as_deref().map(verdict) {
+        let answer = match self.ask(&query, PATIENCE).as_deref().map(verdict) {
             Some("unsat") => Answer::Proved((0..hypotheses.len()).collect()),
             Some("sat") => self.model(&script).map_or(Answer::Unknown, Answer::Refuted),
             _ => Answer::Unknown,
@@ -106,7 +108,7 @@ impl Solver {
     /// The reply to `problem`, which may set any logic and options, from a solver of its own.
     pub fn run(&mut self, problem: &str) -> Option<String> {
         self.process = None;
-        let reply = self.ask(problem);
+        let reply = self.ask(problem, LONG_PATIENCE);
         self.process = None;
         reply
     }
@@ -114,10 +116,8 @@ impl Solver {
     fn model(&mut self, script: &Script) -> Option<Model> {
         let scalars: Vec<_> =
             script.variables().filter(|(var, _)| var.sort.element().is_none()).collect();
-        let reply = self.ask(&format!(
-            "(get-value (true {}))",
-            scalars.iter().map(|(_, name)| name).format(" ")
-        ))?;
+        let names = scalars.iter().map(|(_, name)| name).format(" ");
+        let reply = self.ask(&format!("(get-value (true {names}))"), PATIENCE)?;
         let pairs = Sexp::parse_all(&reply).ok()?;
         let values =
             pairs.first()?.list().ok()?.iter().skip(1).zip(scalars).map(|(pair, (var, _))| {
@@ -132,14 +132,15 @@ impl Solver {
         values.collect::<Option<_>>().map(Model)
     }
 
-    fn ask(&mut self, commands: &str) -> Option<String> {
+    fn ask(&mut self, commands: &str, patience: Duration) -> Option<String> {
         if !self.is_available() || self.deadline.check().is_err() {
             return None;
         }
         let process = self.process.take().map_or_else(|| Process::start(&self.command), Ok);
         let process = process.map_err(|error| SolverFault::Missing(error.to_string()));
-        match process.and_then(|process| Ok((process.exchange(commands, &self.deadline)?, process)))
-        {
+        match process.and_then(|process| {
+            Ok((process.exchange(commands, patience, &self.deadline)?, process))
+        }) {
             Ok((reply, process)) => {
                 (self.process, self.answered) = (Some(process), true);
                 Some(reply)
@@ -190,11 +191,16 @@ impl Process {
         Ok(Process { _child: child, input, output })
     }
 
-    fn exchange(&self, commands: &str, deadline: &Deadline) -> Result<String, SolverFault> {
+    fn exchange(
+        &self,
+        commands: &str,
+        patience: Duration,
+        deadline: &Deadline,
+    ) -> Result<String, SolverFault> {
         let text = format!("{commands}\n(echo \"{END}\")\n");
         self.input.send(text).map_err(|_| SolverFault::Ended)?;
         let (start, mut reply) = (Instant::now(), String::new());
-        while start.elapsed() < PATIENCE && deadline.check().is_ok() {
+        while start.elapsed() < patience && deadline.check().is_ok() {
             match self.output.recv_timeout(Duration::from_millis(20)) {
                 Ok(line) if line.trim().trim_matches('"') == END => return Ok(reply),
                 Ok(line) => reply += &(line + "\n"),
