@@ -1,6 +1,6 @@
 //! Samples of one point, stored by column so that scans run in tight loops.
 
-use invaria_logic::Value;
+use invaria_logic::{Value, Var};
 use invaria_math::{Int, Rat};
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +53,12 @@ impl Default for Column {
 }
 
 impl Column {
+    /// A column of so many `rows`, none of which has a value.
+    pub fn absent(rows: usize) -> Column {
+        let missing = (0..rows as u32).collect();
+        Column { values: Values::Words(vec![0; rows]), missing, unmodified: Vec::new() }
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         match &self.values {
@@ -233,5 +239,15 @@ impl Batch {
             own.extend_from(more, rows);
         }
         self.rows += rows.len();
+    }
+
+    /// Moves each column to the place of its image, among `width`. The others have no values.
+    pub fn rearrange(&mut self, images: &[Option<Var>], width: usize) {
+        let old = std::mem::replace(&mut self.columns, vec![Column::absent(self.rows); width]);
+        for (image, column) in images.iter().zip(old) {
+            if let Some(image) = image {
+                self.columns[image.index()] = column;
+            }
+        }
     }
 }

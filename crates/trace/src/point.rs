@@ -80,6 +80,9 @@ pub struct Details {
     pub is_fixed: bool,
     /// The value of a declared constant. Its column holds it in every row.
     pub constant: Option<Value>,
+    /// Whether it belongs to a node of a list, for which a sequence speaks.
+    #[serde(default)]
+    pub is_folded: bool,
 }
 
 /// What a variable is to its function.
@@ -109,6 +112,7 @@ static UNDECLARED: Details = Details {
     unordered: false,
     is_fixed: false,
     constant: None,
+    is_folded: false,
 };
 
 impl Point {
@@ -140,7 +144,7 @@ pub type PointId = usize;
 
 /// Takes what a reader or a recorder finds, as it is found.
 pub trait Sink {
-    /// Announces a point, before its first samples. A table announces a point again when it widens:
+    /// Announces a point, before its first samples. A source announces a point again when it widens:
     /// when a variable's sort does, or variables are added at the end. The number stays the same.
     fn declare(&mut self, point: Point) -> PointId;
 

@@ -1,12 +1,10 @@
 //! The lines of a trace: from a file or standard input, plain or compressed.
 
-use std::fs::File;
+mod stream;
+
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -14,7 +12,7 @@ use invaria_base::{Deadline, Diagnostic, Position};
 use serde::{Deserialize, Serialize};
 
 /// The longest line that is read.
-pub const MAX_LINE_BYTES: usize = 64 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 /// How much is read at a time: enough to spare system calls, little enough to stay in the cache.
 const BLOCK_BYTES: usize = 64 << 10;
 
@@ -40,6 +38,8 @@ pub struct Source {
     ending: Option<u8>,
     /// A failure met while looking ahead, to be reported when the lines before it are handed out.
     failure: Option<io::Error>,
+    deadline: Deadline,
+    reads: u64,
 }
 
 impl Source {
@@ -49,28 +49,21 @@ impl Source {
     }
 
     /// Likewise, for text in `encoding`. Without one it is UTF-8, or what a byte order mark says.
-    /// A pipe that keeps the reader waiting past `deadline` counts as broken there.
+    /// The input counts as broken where the `deadline` passes.
     pub fn open_as(
         path: &Path,
         encoding: Option<&'static Encoding>,
         deadline: &Deadline,
     ) -> Result<Source, Diagnostic> {
-        let (name, bytes) = if path == Path::new("-") {
-            ("standard input".into(), unpack(Pipe::new(io::stdin(), deadline)))
-        } else if path.is_file() {
-            (path.to_string_lossy(), File::open(path).and_then(unpack))
-        } else {
-            (
-                path.to_string_lossy(),
-                File::open(path).and_then(|pipe| unpack(Pipe::new(pipe, deadline))),
-            )
-        };
+        let name =
+            if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
+        let bytes = stream::open(path, deadline);
         let text = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
             .utf8_passthru(true)
             .strip_bom(true)
             .build(bytes.map_err(|error| Diagnostic::file(&*name, error))?);
-        Ok(Source::new(name, text))
+        Ok(Source { deadline: deadline.clone(), ..Source::new(name, text) })
     }
 
     /// The lines of plain text from `reader`. Messages call it `name`.
@@ -84,7 +77,26 @@ impl Source {
             line_number: 0,
             ending: Some(b'\n'),
             failure: None,
+            deadline: Deadline::default(),
+            reads: 0,
         }
+    }
+
+    /// The bytes that have not been handed out.
+    pub fn into_bytes(self) -> impl Read {
+        io::Cursor::new(self.buffer[self.start..self.end].to_vec()).chain(self.reader)
+    }
+
+    /// The rest of the input, with every line ending in LF. It may be so many `mebibytes` long.
+    pub fn into_text(self, mebibytes: u64) -> Result<String, Diagnostic> {
+        let (name, mut bytes) = (self.name.clone(), Vec::new());
+        let read = self.into_bytes().take((mebibytes << 20) + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| Diagnostic::file(&*name, error))? as u64 > mebibytes << 20 {
+            return Err(Diagnostic::file(&*name, format!("it is longer than {mebibytes} MiB")));
+        }
+        let text = String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
     }
 
     /// The next line without its ending, or `None` at the end of the input.
@@ -123,7 +135,9 @@ impl Source {
     /// The start of the input, which stays unread: some `lines` lines, or fewer if they are long.
     pub(crate) fn peek(&mut self, lines: usize) -> &[u8] {
         let (mut counted, mut breaks) = (0, 0);
-        while breaks < 2 * lines && (breaks < 8 || self.end < 16 * BLOCK_BYTES) {
+        while breaks < 2 * lines
+            && self.end < if breaks < 8 { MAX_LINE_BYTES } else { 16 * BLOCK_BYTES }
+        {
             match self.read_more() {
                 Ok(true) => {}
                 Ok(false) => return &self.buffer[..self.end],
@@ -160,6 +174,10 @@ impl Source {
 
     /// Reads more after what is left, and says whether there was any.
     fn read_more(&mut self) -> io::Result<bool> {
+        self.reads += 1;
+        if self.reads.is_multiple_of(16) {
+            stream::heed(&self.deadline)?;
+        }
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
@@ -200,58 +218,6 @@ impl Source {
     }
 }
 
-/// Reads on a thread of its own, so that waiting for the writer can end at the deadline.
-struct Pipe {
-    blocks: Receiver<io::Result<Vec<u8>>>,
-    block: io::Cursor<Vec<u8>>,
-    deadline: Deadline,
-}
-
-impl Pipe {
-    fn new(mut reader: impl Read + Send + 'static, deadline: &Deadline) -> Pipe {
-        let (sender, blocks) = mpsc::sync_channel(16);
-        thread::spawn(move || {
-            let mut buffer = vec![0; BLOCK_BYTES];
-            loop {
-                let block = reader.read(&mut buffer).map(|count| buffer[..count].to_vec());
-                if block.as_ref().is_ok_and(Vec::is_empty) || sender.send(block).is_err() {
-                    return;
-                }
-            }
-        });
-        Pipe { blocks, block: io::Cursor::default(), deadline: deadline.clone() }
-    }
-}
-
-impl Read for Pipe {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.block.position() == self.block.get_ref().len() as u64 {
-            self.deadline.check().map_err(|stop| io::Error::other(stop.to_string()))?;
-            match self.blocks.recv_timeout(Duration::from_millis(50)) {
-                Ok(block) => self.block = io::Cursor::new(block?),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Ok(0),
-            }
-        }
-        self.block.read(buffer)
-    }
-}
-
-/// A pipe has no name to tell its compression by, so the formats' signatures do.
-fn unpack(mut reader: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
-    let mut signature = Vec::new();
-    reader.by_ref().take(4).read_to_end(&mut signature)?;
-    let whole = io::Cursor::new(signature.clone()).chain(reader);
-    Ok(match signature[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(whole)),
-        // The second is a skippable frame, with which pzstd starts.
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-            Box::new(zstd::Decoder::new(whole)?)
-        }
-        _ => Box::new(whole),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Write;
@@ -282,10 +248,21 @@ mod tests {
         gzip.write_all(text.as_bytes()).unwrap();
         for mut packed in [gzip.finish().unwrap(), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
             packed.truncate(packed.len() - 100);
-            let (lines, error) = lines(Source::new("t", unpack(io::Cursor::new(packed)).unwrap()));
+            let (lines, error) = lines(Source::new(
+                "t",
+                stream::unpack(io::Cursor::new(packed), &Deadline::default()).unwrap(),
+            ));
             assert!(lines.len() > 1000 && text.starts_with(&(lines.join("\n") + "\n")));
             assert_eq!(error.unwrap().position.unwrap().line, lines.len() as u64 + 1);
         }
+    }
+
+    #[test]
+    fn data_that_unpacks_without_end_is_refused() {
+        let packed = zstd::encode_all(&vec![b'\n'; 1 << 22][..], 1).unwrap().repeat(10_000);
+        let mut bytes = stream::unpack(io::Cursor::new(packed), &Deadline::default()).unwrap();
+        let error = io::copy(&mut bytes, &mut io::sink()).unwrap_err();
+        assert!(error.to_string().contains("unpacks to far more"));
     }
 
     #[test]

@@ -32,8 +32,10 @@ impl Seen {
 
 impl Sink for Seen {
     fn declare(&mut self, point: Point) -> PointId {
-        self.0.push((point, Vec::new()));
-        self.0.len() - 1
+        let at = self.0.iter().position(|(own, _)| own.name == point.name).unwrap_or(self.0.len());
+        self.0.resize(self.0.len().max(at + 1), Default::default());
+        self.0[at].0 = point;
+        at
     }
 
     fn samples(&mut self, point: PointId, batch: Batch) -> Result<(), Stop> {
@@ -242,5 +244,49 @@ fn a_point_that_is_declared_again_is_matched_by_name() {
         "DECLARE|p:::POINT|x|int|int|1|y|int|int|1||p:::POINT|x|1|1|y|2|1||\
         DECLARE|p:::POINT|z|int|int|1|x|int|int|1||p:::POINT|z|3|1|x|4|1|",
     );
-    assert_eq!((&seen.rows("p:::POINT")[..], &damage[..]), ("1 2; 4 -", ""));
+    assert_eq!((&seen.rows("p:::POINT")[..], &damage[..]), ("1 2; 4 - 3", ""));
+}
+
+#[test]
+fn an_ancestor_takes_a_sample_once_however_many_ways_lead_to_it() {
+    let declare = |n: u32| {
+        format!("ppt {n}:::P|parent parent {}:::P 1|parent parent {}:::P 2||", n + 1, n + 2)
+    };
+    let (seen, _) = read(&((0..60).map(declare).collect::<String>() + "0:::P|"));
+    assert!(seen.0.iter().all(|(_, rows)| rows.len() == 1));
+}
+
+#[test]
+fn a_list_ends_at_a_null_a_cycle_or_the_depth_of_the_trace() {
+    // As Kvasir names them, which takes `p` for an array.
+    let names = [
+        "p[].v",
+        "p[].next",
+        "p[].next->v",
+        "p[].next->next",
+        "p[].next->next->v",
+        "p[].next->next->next",
+    ];
+    let declare = |name: &str| {
+        format!("{name}|t|{}[]|1|", if name.ends_with('v') { "int" } else { "hashcode" })
+    };
+    let sample = |values: &str| {
+        let fields =
+            names.iter().zip(values.split(' ')).map(|(name, value)| format!("{name}|[{value}]|1|"));
+        format!("f:::P|p|100|1|{}|", fields.collect::<String>())
+    };
+    let samples =
+        ["1 200 2 300 3 400", "1 200 2 null missing missing", "1 100 1 100 1 100"].map(sample);
+    let (seen, _) = read(&format!(
+        "DECLARE|f:::P|p|t|hashcode|1|{}|{}",
+        names.map(declare).concat(),
+        samples.concat()
+    ));
+    let (point, rows) = seen.at("f:::P");
+    assert_eq!(point.scope.name(point.scope.var(8)), "chain(p:next)[].v");
+    let ends = ["[100, 200, 300] [1, 2, 3]", "[100, 200] [1, 2]", "[100] [1]"];
+    assert!(
+        rows.len() == 3 && rows.iter().zip(ends).all(|(row, end)| row.ends_with(end)),
+        "{rows:?}"
+    );
 }

@@ -25,6 +25,8 @@ pub(super) struct Hierarchy<'a> {
     named: FxHashMap<String, usize>,
     /// The declared exits of each function, by return or by exception.
     ends: FxHashMap<String, Vec<usize>>,
+    /// The points as the sink knows them: all the nodes of one name together.
+    announced: FxHashMap<String, Point>,
 }
 
 #[derive(Clone, Default)]
@@ -35,6 +37,8 @@ struct Node {
     origs: Option<Vec<usize>>,
     is_visited: bool,
     id: Option<PointId>,
+    /// What its variables are in the point that the sink knows.
+    images: Vec<Option<Var>>,
     /// The parents that take this point's samples, each with its variables here.
     routes: Vec<(usize, Vec<Option<Var>>)>,
 }
@@ -48,6 +52,7 @@ impl<'a> Hierarchy<'a> {
             nodes: Vec::new(),
             named: Default::default(),
             ends: Default::default(),
+            announced: Default::default(),
         }
     }
 
@@ -59,6 +64,17 @@ impl<'a> Hierarchy<'a> {
         self.named.insert(point.name.clone(), node);
         self.nodes.push(Node { point, links, ..Node::default() });
         node
+    }
+
+    /// Forgets the exits of the function `owner`, which are about to be added anew.
+    pub fn forget_ends(&mut self, owner: &str) {
+        self.ends.remove(owner);
+        self.named.remove(&format!("{owner}:::EXIT"));
+    }
+
+    /// The entry of the function of `node`.
+    pub fn entry(&self, node: usize) -> Option<usize> {
+        self.sibling(node, "ENTER")
     }
 
     /// Whether any exit is declared for the function of `node`.
@@ -73,7 +89,7 @@ impl<'a> Hierarchy<'a> {
     /// Gives the exit `node` its `orig` variables, once. Returns their numbers at the entry.
     pub fn origs(&mut self, node: usize) -> &[usize] {
         if self.nodes[node].origs.is_none() {
-            let entry = self.sibling(node, "ENTER").map(|entry| self.nodes[entry].point.clone());
+            let entry = self.entry(node).map(|entry| self.nodes[entry].point.clone());
             let exit = &mut self.nodes[node];
             exit.origs = entry.map(|entry| add_origs(&mut exit.point, &entry));
         }
@@ -90,13 +106,43 @@ impl<'a> Hierarchy<'a> {
     ) -> Result<(), Stop> {
         self.announce(node, 0);
         if let Some(id) = self.nodes[node].id.filter(|_| unreturned.rows > 0) {
-            self.sink.unreturned(id, unreturned);
+            self.sink.unreturned(id, self.fitted(node, unreturned));
         }
-        if batch.rows > 0 {
-            route(&self.nodes, self.sink, node, batch, self.file.as_ref().zip(Some(lines)))
-        } else {
-            Ok(())
+        if batch.rows > 0 { self.route(node, batch, lines, &mut Vec::new()) } else { Ok(()) }
+    }
+
+    /// An ancestor takes the samples once, however many ways lead to it. It is then `reached`.
+    fn route(
+        &mut self,
+        node: usize,
+        batch: Batch,
+        lines: &[u64],
+        reached: &mut Vec<usize>,
+    ) -> Result<(), Stop> {
+        reached.push(node);
+        let column = |var: &Option<Var>| {
+            var.map_or_else(|| Column::absent(batch.rows), |var| batch.columns[var.index()].clone())
+        };
+        for at in 0..self.nodes[node].routes.len() {
+            let (parent, variables) = &self.nodes[node].routes[at];
+            if !reached.contains(parent) {
+                let columns = variables.iter().map(column).collect();
+                self.route(*parent, Batch { columns, rows: batch.rows }, lines, reached)?;
+            }
         }
+        self.file.iter().for_each(|file| self.sink.locate(file, lines));
+        let batch = self.fitted(node, batch);
+        self.nodes[node].id.map_or(Ok(()), |id| self.sink.samples(id, batch))
+    }
+
+    /// A batch of `node`, with the columns that the sink expects.
+    fn fitted(&self, node: usize, mut batch: Batch) -> Batch {
+        let Node { point, images, .. } = &self.nodes[node];
+        let scope = &self.announced[&point.name].scope;
+        if !images.iter().copied().eq(scope.vars().map(Some)) {
+            batch.rearrange(images, scope.len());
+        }
+        batch
     }
 
     fn announce(&mut self, node: usize, depth: usize) {
@@ -127,12 +173,15 @@ impl<'a> Hierarchy<'a> {
             }
         }
         // The entry has the same samples already, from the pairing of calls.
-        if let Some(entry) = self.sibling(node, "ENTER")
+        if let Some(entry) = self.entry(node)
             && (kind, combined, self.is_flat) == (PointKind::Exit, node, false)
         {
             self.adopt(node, entry, |name| format!("orig({name})"), depth);
         }
-        self.nodes[node].id = Some(self.sink.declare(self.nodes[node].point.clone()));
+        let Node { point, images, id, .. } = &mut self.nodes[node];
+        let whole = self.announced.entry(point.name.clone()).or_insert_with(|| point.clone());
+        *images = whole.absorb(point);
+        *id = Some(self.sink.declare(whole.clone()));
     }
 
     /// Makes `parent` a parent of `node`, unless that would close a cycle.
@@ -151,7 +200,9 @@ impl<'a> Hierarchy<'a> {
             |var| own.get(&*name_here(there.name(var))).copied().filter(|own| own.sort == var.sort);
         let variables: Vec<_> = there.vars().map(counterpart).collect();
         let name = self.nodes[parent].point.name.clone();
-        self.nodes[node].point.parents.push(Parent { name, variables: variables.clone() });
+        let mut link = Parent { name, variables: variables.clone() };
+        link.renumber(&self.nodes[parent].images);
+        self.nodes[node].point.parents.push(link);
         Some(variables)
     }
 
@@ -167,34 +218,14 @@ impl<'a> Hierarchy<'a> {
         if returns.len() > 1 {
             combined = self.nodes.len();
             self.origs(returns[0]);
-            self.nodes.push(Node { is_visited: false, ..self.nodes[returns[0]].clone() });
+            let Node { point, links, origs, .. } = self.nodes[returns[0]].clone();
+            let point = Point { parents: Vec::new(), ..point };
+            self.nodes.push(Node { point, links, origs, ..Node::default() });
         }
         self.nodes[combined].point.name = format!("{owner}:::EXIT");
         self.named.insert(self.nodes[combined].point.name.clone(), combined);
         combined
     }
-}
-
-fn route(
-    nodes: &[Node],
-    sink: &mut dyn Sink,
-    node: usize,
-    batch: Batch,
-    place: Option<(&Arc<str>, &[u64])>,
-) -> Result<(), Stop> {
-    let absent = || {
-        let mut column = Column::default();
-        (0..batch.rows).for_each(|_| column.push(None));
-        column
-    };
-    for (parent, variables) in &nodes[node].routes {
-        let column =
-            |var: &Option<Var>| var.map_or_else(absent, |v| batch.columns[v.index()].clone());
-        let columns = variables.iter().map(column).collect();
-        route(nodes, sink, *parent, Batch { columns, rows: batch.rows }, place)?;
-    }
-    place.into_iter().for_each(|(file, lines)| sink.locate(file, lines));
-    nodes[node].id.map_or(Ok(()), |id| sink.samples(id, batch))
 }
 
 /// Adds `orig(x)` for each variable `x` of `entry` but the constants, and returns those numbers.

@@ -18,7 +18,7 @@ use open::{Call, OpenCalls};
 /// The rows in a full batch.
 const BATCH_ROWS: usize = 1024;
 /// The values that may wait in batches, over all points.
-const MAX_WAITING: usize = 1 << 20;
+const MAX_WAITING: usize = 1 << 19;
 
 /// A point as a front end declares it: without `orig` variables, and with no `parents` yet.
 ///
@@ -65,7 +65,7 @@ pub struct Sample<'a> {
 
 /// Takes a run as it happens. Whether a sample is an entry or an exit follows from its site.
 pub trait Observer {
-    /// Announces a site, under a name that no other has.
+    /// Announces a site. One whose name is known takes the place of the earlier, as in another run.
     fn declare(&mut self, site: Site) -> SiteId;
 
     /// Hears where in a file the next sample stands, if the source knows.
@@ -81,7 +81,9 @@ pub trait Observer {
 pub struct Calls<'a> {
     hierarchy: Hierarchy<'a>,
     sites: Vec<Slot>,
-    functions: FxHashMap<String, usize>,
+    named: FxHashMap<String, SiteId>,
+    /// The number of each function, and the sites at which it ends.
+    functions: FxHashMap<String, (usize, Vec<SiteId>)>,
     open: OpenCalls,
     /// The line of the present sample.
     line: u64,
@@ -91,11 +93,12 @@ pub struct Calls<'a> {
 
 /// The samples of a site that have not yet been passed on.
 struct Slot {
+    site: Site,
     node: usize,
     function: usize,
-    kind: PointKind,
-    /// At an exit, from its first sample on: the entry's variables that it has an `orig` for.
-    origs: Option<Vec<usize>>,
+    /// At an exit, from its first sample on: the node of the entry, and those of its variables
+    /// that have an `orig`.
+    origs: Option<(Option<usize>, Vec<usize>)>,
     batch: Batch,
     /// The line of each of its rows.
     lines: Vec<u64>,
@@ -103,6 +106,20 @@ struct Slot {
 }
 
 impl Slot {
+    fn new(site: Site, function: usize, hierarchy: &mut Hierarchy) -> Slot {
+        let batch = Batch::new(site.point.scope.len());
+        let node = hierarchy.add(site.clone());
+        Slot {
+            site,
+            node,
+            function,
+            origs: None,
+            lines: Vec::new(),
+            unreturned: batch.clone(),
+            batch,
+        }
+    }
+
     fn rows(&self) -> usize {
         self.batch.rows + self.unreturned.rows
     }
@@ -114,6 +131,7 @@ impl<'a> Calls<'a> {
         Calls {
             hierarchy: Hierarchy::new(sink),
             sites: Vec::new(),
+            named: FxHashMap::default(),
             functions: FxHashMap::default(),
             open: OpenCalls::default(),
             line: 0,
@@ -154,9 +172,15 @@ impl<'a> Calls<'a> {
     }
 
     fn leave(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
+        let (mut call, mut skipped) =
+            self.open.leave(self.sites[sample.site].function, sample.call);
+        let entered = call.as_ref().map(|call| self.sites[call.site].node);
         let slot = &mut self.sites[sample.site];
-        let (call, skipped) = self.open.leave(slot.function, sample.call);
-        let origs = slot.origs.get_or_insert_with(|| self.hierarchy.origs(slot.node).to_vec());
+        let (entry, origs) = slot.origs.get_or_insert_with(|| {
+            (self.hierarchy.entry(slot.node), self.hierarchy.origs(slot.node).to_vec())
+        });
+        // A call that an earlier run left open may have had other variables.
+        skipped.extend(call.take_if(|_| entry.is_some() && entered != *entry));
         let width = sample.values.len();
         slot.batch.columns.resize_with(width + origs.len(), Default::default);
         self.unentered += u64::from(call.is_none() && !origs.is_empty());
@@ -172,7 +196,7 @@ impl<'a> Calls<'a> {
             sample.unmodified.iter().copied().chain(unmodified_origs),
         );
         slot.lines.push(self.line);
-        let returned = slot.kind == PointKind::Exit;
+        let returned = slot.site.point.kind == PointKind::Exit;
         self.flush_if_due(sample.site)?;
 
         match call {
@@ -218,34 +242,51 @@ impl<'a> Calls<'a> {
 
     fn flush_all(&mut self) -> Result<(), Stop> {
         self.waiting = 0;
-        (0..self.sites.len())
-            .try_for_each(|at| if self.sites[at].rows() > 0 { self.flush(at) } else { Ok(()) })
+        let sites = self.sites.len();
+        let flush = |at: usize| if self.sites[at].rows() > 0 { self.flush(at) } else { Ok(()) };
+        (0..sites).map(flush).fold(Ok(()), Result::and)
     }
 
     fn flush(&mut self, site: SiteId) -> Result<(), Stop> {
         let slot = &mut self.sites[site];
         let take = |batch: &mut Batch| mem::replace(batch, Batch::new(batch.columns.len()));
         let (batch, unreturned) = (take(&mut slot.batch), take(&mut slot.unreturned));
-        self.waiting = self.waiting.saturating_sub(batch.rows * batch.columns.len());
+        self.waiting = self.waiting.saturating_sub(batch.rows * (batch.columns.len() + 1));
         self.hierarchy.deliver(slot.node, batch, &mem::take(&mut slot.lines), unreturned)
     }
 }
 
 impl Observer for Calls<'_> {
     fn declare(&mut self, site: Site) -> SiteId {
+        let (kind, earlier) = (site.point.kind, self.named.get(&site.point.name).copied());
+        if let Some(id) = earlier.filter(|&id| self.sites[id].site == site) {
+            return id;
+        } else if earlier.is_some() && self.waiting > 0 {
+            // A sink that asks to stop will ask again.
+            let _ = self.flush_all();
+        }
         let known = self.functions.len();
-        let function = *self.functions.entry(site.point.owner().into()).or_insert(known);
-        let batch = Batch::new(site.point.scope.len());
-        self.sites.push(Slot {
-            function,
-            kind: site.point.kind,
-            node: self.hierarchy.add(site),
-            origs: None,
-            lines: Vec::new(),
-            unreturned: batch.clone(),
-            batch,
-        });
-        self.sites.len() - 1
+        let (function, ends) =
+            self.functions.entry(site.point.owner().into()).or_insert((known, Vec::new()));
+        let is_end = matches!(kind, PointKind::Exit | PointKind::Throw);
+        // An earlier entry keeps its slot, for the calls that are still open.
+        let id = earlier.filter(|_| kind != PointKind::Enter).unwrap_or(self.sites.len());
+        if earlier.is_some() && (is_end || kind == PointKind::Enter) {
+            // The `orig` variables and the combined exit are made from these declarations.
+            self.hierarchy.forget_ends(site.point.owner());
+            for &end in ends.iter().filter(|&&end| end != id) {
+                self.sites[end] =
+                    Slot::new(mem::take(&mut self.sites[end].site), *function, &mut self.hierarchy);
+            }
+        }
+        ends.extend((is_end && earlier.is_none()).then_some(id));
+        self.named.insert(site.point.name.clone(), id);
+        let slot = Slot::new(site, *function, &mut self.hierarchy);
+        match self.sites.get_mut(id) {
+            Some(old) => *old = slot,
+            None => self.sites.push(slot),
+        }
+        id
     }
 
     fn locate(&mut self, file: &Arc<str>, line: u64) -> Result<(), Stop> {
@@ -258,7 +299,7 @@ impl Observer for Calls<'_> {
     }
 
     fn observe(&mut self, sample: Sample<'_>) -> Result<(), Stop> {
-        match self.sites[sample.site].kind {
+        match self.sites[sample.site].site.point.kind {
             PointKind::Enter => self.enter(sample),
             PointKind::Exit | PointKind::Throw => self.leave(sample),
             _ => self.add(sample, self.line),
@@ -272,7 +313,7 @@ fn append<'v>(
     values: impl Iterator<Item = &'v Option<Value>>,
     unmodified: impl Iterator<Item = u32>,
 ) -> usize {
-    let mut weight = batch.columns.len();
+    let mut weight = batch.columns.len() + 1;
     for (column, value) in batch.columns.iter_mut().zip(values) {
         if let (Some(value), Values::General(earlier)) = (value, &column.values) {
             weight += match (value, earlier.last()) {

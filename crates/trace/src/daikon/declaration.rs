@@ -8,6 +8,10 @@ use super::value::Values;
 use super::{unescape, variable_name};
 use crate::{Details, Link, Patterns, Point, PointKind, Role, Site, Source};
 
+/// The most variables, and the most parents, of one point.
+const MAX_VARIABLES: usize = 10_000;
+const MAX_PARENTS: usize = 1000;
+
 /// A point as it was read, before any variable is left out.
 #[derive(Default)]
 pub(super) struct Declaration {
@@ -170,10 +174,23 @@ impl Declaration {
             }
             match keyword {
                 "" => return Ok(point),
-                "variable" => point.variables.push(Variable::new(rest, variable_name(rest))),
+                "variable" => point.add(Variable::new(rest, variable_name(rest)), source)?,
+                "parent" if point.links.len() > MAX_PARENTS => {
+                    return Err(
+                        source.error(format!("a point has more than {MAX_PARENTS} parents"))
+                    );
+                }
                 _ => {}
             }
         }
+    }
+
+    fn add(&mut self, variable: Variable, source: &Source) -> Result<(), Diagnostic> {
+        if self.variables.len() == MAX_VARIABLES {
+            return Err(source.error(format!("a point has more than {MAX_VARIABLES} variables")));
+        }
+        self.variables.push(variable);
+        Ok(())
     }
 
     /// Takes a line about the point or its last variable, if it is one.
@@ -247,7 +264,7 @@ impl Declaration {
             variable.enclosing = (name.strip_suffix("[]"))
                 .or_else(|| name.rfind('.').max(name.rfind("->")).map(|end| &name[..end]))
                 .map(String::from);
-            point.variables.push(variable);
+            point.add(variable, source)?;
         }
         point.links.extend(point.guessed_parent().map(Link::to));
         Ok(point)

@@ -1,5 +1,6 @@
 //! Daikon's files: declarations and samples in versions 1 and 2, and splitting conditions.
 
+mod chain;
 mod declaration;
 mod read;
 mod spinfo;

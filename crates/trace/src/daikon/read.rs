@@ -3,12 +3,14 @@
 use std::hash::BuildHasher;
 
 use invaria_base::{Diagnostic, Stop};
-use invaria_logic::{Scope, Sort, Value};
+use invaria_logic::{Sort, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::chain::Chain;
 use super::declaration::{Declaration, next_line};
 use super::value::{Values, word};
 use super::{unescape, variable_name};
+use crate::union::common_sort;
 use crate::{Observer, Patterns, PointKind, Sample, SiteId, Source};
 
 /// Why a file was not read to its end. What came before has been passed on.
@@ -39,7 +41,11 @@ pub struct Reader {
     values: Values,
     unmodified: Vec<u32>,
     samples: u64,
+    /// The variables of all the points together.
+    declared: usize,
     warnings: Vec<Diagnostic>,
+    /// Where a sample first lacked a variable.
+    gap: Option<Diagnostic>,
 }
 
 /// How the samples of one point are written.
@@ -47,9 +53,8 @@ struct Layout {
     name: String,
     /// Unless the point is left out.
     site: Option<SiteId>,
-    /// The variables of the site, as they were first declared.
-    scope: Scope,
     fields: Vec<Field>,
+    chains: Vec<Chain>,
     /// The last sample. The constants in it never change.
     row: Vec<Option<Value>>,
 }
@@ -63,6 +68,10 @@ struct Field {
     /// Its place in the row, unless it is left out.
     place: Option<u32>,
 }
+
+/// The most points in a run, and the most variables of all of them together.
+const MAX_POINTS: usize = 200_000;
+const MAX_DECLARED: usize = 4_000_000;
 
 const MAX_WARNINGS: usize = 10;
 const NONCE: &[u8] = b"this_invocation_nonce";
@@ -92,6 +101,11 @@ impl Reader {
         self.samples
     }
 
+    /// Where a sample first lacked one of its variables, which then counts as missing.
+    pub fn gap(&self) -> Option<&Diagnostic> {
+        self.gap.as_ref()
+    }
+
     /// What was passed over.
     pub fn into_warnings(self) -> Vec<Diagnostic> {
         self.warnings
@@ -115,8 +129,10 @@ impl Reader {
                 self.ignores_groups = next_line(source)?.as_deref() != Some("implicit");
             }
             ("ListImplementors", "") => while next_line(source)?.is_some() {},
-            ("ppt", name) => self.declare(Declaration::version_2(name, source)?, source, observer),
-            ("DECLARE", "") => self.declare(Declaration::version_1(source)?, source, observer),
+            ("ppt", name) => {
+                self.declare(Declaration::version_2(name, source)?, source, observer)?
+            }
+            ("DECLARE", "") => self.declare(Declaration::version_1(source)?, source, observer)?,
             _ if let Some(&layout) = self.named.get(unescape(line).as_bytes()) => {
                 self.sample(layout, source, observer)?;
             }
@@ -132,41 +148,38 @@ impl Reader {
         Ok(())
     }
 
-    fn declare(&mut self, point: Declaration, source: &Source, observer: &mut dyn Observer) {
-        let (site, places) = point.site(&self.variables, !self.ignores_groups);
+    fn declare(
+        &mut self,
+        point: Declaration,
+        source: &Source,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let (mut site, places) = point.site(&self.variables, !self.ignores_groups);
         let number = self.named.get(point.name.as_bytes()).copied().unwrap_or(self.layouts.len());
-        let is_repeat = number < self.layouts.len();
-        if !is_repeat {
-            // A chosen exit needs the values of its entry.
-            let for_exit = site.point.kind == PointKind::Enter
-                && self.points.admit(&format!("{}:::EXIT", site.point.owner()), true);
-            let scope = site.point.scope.clone();
-            let site =
-                (for_exit || self.points.admit(&point.name, true)).then(|| observer.declare(site));
-            self.layouts.push(Layout {
-                name: point.name.clone(),
-                site,
-                scope,
-                fields: Vec::new(),
-                row: Vec::new(),
-            });
+        let earlier = self.layouts.get(number).map_or(&[][..], |layout| &layout.fields);
+        self.declared += point.variables.len().saturating_sub(earlier.len());
+        if number == MAX_POINTS || self.declared > MAX_DECLARED {
+            return Err(source.error(format!(
+                "more than {MAX_POINTS} points or {MAX_DECLARED} variables are declared"
+            )));
         }
-        for name in [&point.name, &point.spelled] {
-            self.named.insert(name.as_bytes().into(), number);
-        }
+        // A chosen exit needs the values of its entry.
+        let for_exit = site.point.kind == PointKind::Enter
+            && self.points.admit(&format!("{}:::EXIT", site.point.owner()), true);
+        let is_wanted = for_exit || self.points.admit(&point.name, true);
+        let chains = if is_wanted { Chain::declare_all(&mut site.point) } else { Vec::new() };
+        let row = vec![None; site.point.scope.len()];
+        let site = is_wanted.then(|| observer.declare(site));
+        let mut layout = Layout { name: point.name.clone(), site, fields: Vec::new(), chains, row };
 
-        // Another run of a dynamically typed program may have seen other variables.
-        let layout = &mut self.layouts[number];
-        let known: FxHashMap<_, _> =
-            layout.scope.vars().map(|var| ((layout.scope.name(var), var.sort), var.id)).collect();
-        layout.row = vec![None; layout.scope.len()];
-        layout.fields.clear();
-        for (own, chosen) in point.variables.iter().zip(places) {
-            let is_wanted = chosen.is_some() && layout.site.is_some();
-            let place = known.get(&(&own.name[..], own.sort)).copied().filter(|_| is_wanted);
-            if is_wanted && place.is_none() && self.warnings.len() < MAX_WARNINGS {
+        let sorts: FxHashMap<_, _> = earlier.iter().map(|own| (&own.name, own.sort)).collect();
+        for (own, place) in point.variables.iter().zip(places) {
+            let place = place.filter(|_| is_wanted);
+            let clashes =
+                sorts.get(&own.name).is_some_and(|&old| common_sort(old, own.sort).is_none());
+            if clashes && place.is_some() && self.warnings.len() < MAX_WARNINGS {
                 self.warnings.push(source.error(format!(
-                    "`{}` is left out: the first declaration of `{}` has no such variable of this type",
+                    "`{}` of `{}` changes its type here; only the values of its first type count",
                     own.name, point.name
                 )));
             }
@@ -184,6 +197,14 @@ impl Reader {
                 _ => {}
             }
         }
+        match self.layouts.get_mut(number) {
+            Some(earlier) => *earlier = layout,
+            None => self.layouts.push(layout),
+        }
+        for name in [&point.name, &point.spelled] {
+            self.named.insert(name.as_bytes().into(), number);
+        }
+        Ok(())
     }
 
     /// Reads what follows the name of a point.
@@ -193,7 +214,7 @@ impl Reader {
         source: &mut Source,
         observer: &mut dyn Observer,
     ) -> Result<(), Halt> {
-        let Layout { name, site, fields, row, .. } = &mut self.layouts[layout];
+        let Layout { name, site, fields, chains, row } = &mut self.layouts[layout];
         let cut =
             |source: &Source| source.error(format!("the trace ends inside a sample of `{name}`"));
         let wrong = |source: &Source, wanted: String, found: String| {
@@ -205,9 +226,9 @@ impl Reader {
         observer.locate(source.name(), source.line_number()).map_err(Halt::Stopped)?;
         let mut call = None;
         self.unmodified.clear();
-        let mut fields = fields.iter().peekable();
+        let mut fields = fields.iter();
         loop {
-            let field = fields.peek().copied();
+            let field = fields.as_slice().first();
             if !field.is_some_and(|field| source.skip(&field.heading, 1)) {
                 match (source.line()?.map(<[u8]>::trim_ascii), field) {
                     (None | Some(b""), None) => break,
@@ -222,6 +243,19 @@ impl Reader {
                         continue;
                     }
                     (Some(line), Some(field)) if field.is_named(line) => {}
+                    // Kvasir leaves out a variable now and then.
+                    (Some(line), Some(field))
+                        if let Some(absent) = absent(fields.as_slice(), line) =>
+                    {
+                        let places = fields.by_ref().take(absent).filter_map(|own| own.place);
+                        places.for_each(|place| row[place as usize] = None);
+                        self.gap.get_or_insert_with(|| {
+                            source.error(format!(
+                                "a sample of `{name}` lacks `{}`, which counts as missing",
+                                field.name
+                            ))
+                        });
+                    }
                     (Some(line), _) => {
                         let wanted = field
                             .map_or("an empty line".into(), |field| format!("`{}`", field.name));
@@ -255,10 +289,19 @@ impl Reader {
         }
         self.samples += 1;
         let Some(site) = *site else { return Ok(()) };
+        chains.iter().for_each(|chain| chain.gather(row));
         observer
             .observe(Sample { site, call, values: row, unmodified: &self.unmodified })
             .map_err(Halt::Stopped)
     }
+}
+
+/// How many of `fields` a sample leaves out, if it goes on with `line`.
+fn absent(fields: &[Field], line: &[u8]) -> Option<usize> {
+    let name = variable_name(&String::from_utf8_lossy(line));
+    let later =
+        || fields.iter().position(|own| own.name == name || line == own.heading.trim_ascii_end());
+    if line.is_empty() { Some(fields.len()) } else { later() }
 }
 
 impl Field {
@@ -274,7 +317,10 @@ impl Field {
             Sort::Real => "a number",
             Sort::String => "a string",
             Sort::Pointer => "an address",
-            Sort::Sequence(_) | Sort::Array(_) => "an array of the declared type",
+            Sort::Sequence(_) | Sort::Array(_) => &format!(
+                "an array of the declared type, with at most {} elements,",
+                crate::MAX_ELEMENTS
+            ),
         };
         format!("{kind} for `{}`", self.name)
     }

@@ -3,6 +3,8 @@
 //! A condition is rewritten word by word into the text that [`Scope::parse`] reads, so no
 //! compiler is needed.
 
+use std::borrow::Cow;
+
 use invaria_base::{Diagnostic, Position};
 use invaria_logic::{Formula, Scope};
 use regex::{Captures, Regex};
@@ -12,6 +14,10 @@ use crate::{Point, PointKind, Source};
 /// The most rounds of replacing calls by their bodies, and the longest text that may result.
 const MAX_ROUNDS: usize = 8;
 const MAX_BYTES: usize = 16 << 10;
+
+/// The most lines, and the most replacements, in a file.
+const MAX_LINES: u64 = 20_000;
+const MAX_REPLACEMENTS: usize = 1000;
 
 /// The conditions of some `.spinfo` files.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,6 +63,11 @@ impl Conditions {
         let (mut section, mut heading) = (None::<String>, None::<String>);
         while let Some(line) = source.line()? {
             let line = String::from_utf8_lossy(line.trim_ascii()).into_owned();
+            if line.len() > MAX_BYTES || source.line_number() > MAX_LINES {
+                return Err(source.error(format!(
+                    "a splitter file has at most {MAX_LINES} lines of {MAX_BYTES} bytes"
+                )));
+            }
             let first = line.split_whitespace().next().unwrap_or_default();
             match (first, section.as_deref()) {
                 ("", _) => {}
@@ -66,6 +77,11 @@ impl Conditions {
                 (_, None) => return Err(source.error("expected `PPT_NAME` or `REPLACE`")),
                 (_, Some("REPLACE")) => match heading.take() {
                     None => heading = Some(line),
+                    Some(_) if replacements.len() == MAX_REPLACEMENTS => {
+                        return Err(source.error(format!(
+                            "there are more than {MAX_REPLACEMENTS} replacements"
+                        )));
+                    }
                     Some(heading) => replacements.extend(Replacement::new(&heading, &line)),
                 },
                 _ if first.ends_with("_FORMAT") => {}
@@ -193,17 +209,26 @@ impl Replacement {
     }
 }
 
+/// `text` with each call replaced by its body. One that grows without end becomes empty.
 fn expanded(mut text: String, replacements: &[Replacement]) -> String {
-    for own in replacements.iter().cycle().take(MAX_ROUNDS * replacements.len()) {
-        let body = |call: &Captures<'_>| {
-            format!(
-                "{}({})",
-                call.get(1).map_or("", |before| before.as_str()),
-                own.body_for(&call[2])
-            )
-        };
-        if text.len() <= MAX_BYTES {
-            text = own.call.replace_all(&text, body).into_owned();
+    for _ in 0..MAX_ROUNDS {
+        let mut written = 0;
+        for own in replacements {
+            let body = |call: &Captures<'_>| {
+                let before = call.get(1).map_or("", |before| before.as_str());
+                let body = if written > MAX_BYTES { String::new() } else { own.body_for(&call[2]) };
+                written += body.len() + 2;
+                format!("{before}({body})")
+            };
+            if let Cow::Owned(longer) = own.call.replace_all(&text, body) {
+                text = longer;
+            }
+            if written > MAX_BYTES {
+                return String::new();
+            }
+        }
+        if written == 0 {
+            break;
         }
     }
     text

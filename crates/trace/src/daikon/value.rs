@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::calls::extent;
 
 /// The bytes that remembered values may take up, before all are forgotten.
-const MAX_REMEMBERED: usize = 16 << 20;
+const MAX_REMEMBERED: usize = 8 << 20;
 /// The most digits in an integer.
 const MAX_DIGITS: usize = 1000;
 
@@ -92,6 +92,10 @@ impl Values {
         let mut items = std::mem::take(&mut self.items);
         let mut previous: &[u8] = b"";
         while !rest.is_empty() {
+            if items.len() == crate::MAX_ELEMENTS {
+                return Err(Malformed);
+            }
+
             let repeats = |after: &[u8]| !previous.is_empty() && after.first() == Some(&b' ');
             let item = match (rest.strip_prefix(previous), items.last()) {
                 (Some(after), Some(last)) if repeats(after) => last.clone(),

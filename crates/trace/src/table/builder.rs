@@ -30,6 +30,10 @@ pub struct Table {
     id: Option<PointId>,
     /// The line of each row that is not passed on yet.
     lines: Vec<u64>,
+    /// The memory behind the lists and strings in those rows, counted in cells.
+    extent: usize,
+    /// The same for the current row.
+    row_extent: usize,
 }
 
 #[derive(Default)]
@@ -49,7 +53,16 @@ struct Builder {
 impl Table {
     pub fn new(name: &str) -> Table {
         let (columns, by_name, declared, lines) = Default::default();
-        Table { name: name.into(), columns, by_name, declared, id: None, lines }
+        Table {
+            name: name.into(),
+            columns,
+            by_name,
+            declared,
+            id: None,
+            lines,
+            extent: 0,
+            row_extent: 0,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -57,7 +70,7 @@ impl Table {
     }
 
     pub fn cells(&self) -> usize {
-        self.lines.len() * self.width()
+        self.lines.len() * self.width() + self.extent
     }
 
     pub fn is_full(&self) -> bool {
@@ -146,6 +159,10 @@ impl Table {
             let widths = self.column(&format!("{}.width", builder.name), line, log)?;
             self.put(widths, Cell::Bare(width.to_string().into()), line, log)?;
         }
+        self.row_extent += match &cell {
+            Cell::List(list) => list.items.len(),
+            Cell::Bare(text) | Cell::String(text) => text.len() / 64,
+        };
         let builder = &mut self.columns[column];
         if builder.sort.is_some() {
             builder.store(row, line, cell, log);
@@ -158,9 +175,12 @@ impl Table {
         Ok(())
     }
 
+    /// Ends the current row, and returns what it adds to [`Table::cells`].
     #[inline]
-    pub fn end_row(&mut self, line: u64) {
+    pub fn end_row(&mut self, line: u64) -> usize {
         self.lines.push(line);
+        self.extent += self.row_extent;
+        self.width() + take(&mut self.row_extent)
     }
 
     /// Passes the waiting rows to `sink`, after telling it of any new column or wider sort.
@@ -196,6 +216,7 @@ impl Table {
         let batch = Batch { columns: columns.collect(), rows };
         sink.locate(&log.file, &self.lines);
         self.lines.clear();
+        self.extent = 0;
         sink.samples(id, batch)
     }
 }

@@ -9,6 +9,9 @@ use crate::Source;
 /// The most lines that one record may span.
 const MAX_RECORD_LINES: u64 = 10_000;
 
+/// The most fields that are told apart: more than a spreadsheet has columns. The rest is one field.
+const MAX_FIELDS: usize = 1 << 15;
+
 /// Where a field stands in its record, without its quotes.
 #[derive(Clone, Copy)]
 pub struct Field {
@@ -86,6 +89,10 @@ pub fn split(record: &str, mut at: usize, separator: u8, fields: &mut Vec<Field>
             return true;
         }
         at += 1;
+        if fields.len() == MAX_FIELDS {
+            fields.push(Field { start: at, end: bytes.len(), quoted: false, word: None });
+            return true;
+        }
     }
 }
 
@@ -117,7 +124,7 @@ pub fn texts(line: &str, separator: u8) -> Vec<Cow<'_, str>> {
     fields.iter().map(|field| field.text(line)).collect()
 }
 
-/// Completes `record`, which ends inside quotes, from the next lines, and fills `fields`.
+/// Completes `record`, which ends inside quotes, from the next lines, and its `fields` too.
 #[cold]
 pub fn long_record(
     reader: &Reader,
@@ -129,11 +136,15 @@ pub fn long_record(
     let first = source.line_number();
     while let Some((number, line)) = reader.line(source)?
         && number - first < MAX_RECORD_LINES
-        && record.len() < crate::MAX_LINE_BYTES
+        && record.len() < crate::source::MAX_LINE_BYTES
     {
         record.extend(["\n", line]);
-        fields.clear();
-        if line.replace("\"\"", "").contains('"') && split(&record, 0, separator, fields) {
+        // The fields before the open quote stand.
+        let open = fields.last().map_or(0, |last| {
+            let after = last.end + usize::from(last.quoted);
+            after + record[after..].find('"').unwrap_or(0)
+        });
+        if line.replace("\"\"", "").contains('"') && split(&record, open, separator, fields) {
             return Ok(record);
         }
     }

@@ -11,10 +11,13 @@ use invaria_logic::Value;
 use super::cell::{self, Cell, List};
 use super::log::quoted;
 use super::{DEFAULT_POINT, Halt, Reader, is_comment};
-use crate::Source;
+use crate::{MAX_ELEMENTS, Source};
 
 /// The deepest nesting of objects and lists.
 pub const MAX_DEPTH: usize = 64;
+
+/// The longest name of a value, with the keys of the objects around it.
+const MAX_PATH_BYTES: usize = 4096;
 
 pub fn read(reader: &mut Reader, source: &mut Source) -> Result<(), Halt> {
     reader.log.decimal_mark = Some(b'.');
@@ -142,6 +145,9 @@ impl<'t> Scanner<'t> {
     }
 
     fn value(&mut self, path: &mut String, record: &mut Record<'_, 't>) -> Scanned {
+        if record.cells.len() > super::builder::MAX_COLUMNS {
+            return Err("there are more than 2000 values");
+        }
         match self.peek() {
             Some(b'{') => return self.object(path, |this, path| this.value(path, record)),
             Some(b'[') => {
@@ -189,7 +195,9 @@ impl<'t> Scanner<'t> {
                 path.push('.');
             }
             path.push_str(&this.string()?);
-            if !this.eat(b':') {
+            if path.len() > MAX_PATH_BYTES {
+                return Err("a name is longer than 4096 bytes");
+            } else if !this.eat(b':') {
                 return Err("expected a colon");
             }
             value(this, path)?;
@@ -238,7 +246,9 @@ impl<'t> Scanner<'t> {
             items.push(word.into());
             at += length + 1;
             match bytes.get(at - 1)? {
-                b',' => at += usize::from(bytes.get(at) == Some(&b' ')),
+                b',' if items.len() < MAX_ELEMENTS => {
+                    at += usize::from(bytes.get(at) == Some(&b' '))
+                }
                 b']' => break,
                 _ => return None,
             }
@@ -272,6 +282,9 @@ impl<'t> Scanner<'t> {
             lists.push((path.clone(), List::default()));
             lists.len() - 1
         });
+        if lists[at].1.items.len() == MAX_ELEMENTS {
+            return Err("a list has more than 4,000,000 elements");
+        }
         lists[at].1.items.push(value);
         Ok(())
     }

@@ -19,8 +19,9 @@ use log::Log;
 
 /// The name of the point of a table whose rows name none.
 pub const DEFAULT_POINT: &str = "rows";
-/// The most points in one run.
+/// The most points in one run, and the most columns of all of them together.
 const MAX_POINTS: usize = 10_000;
+const MAX_ALL_COLUMNS: usize = 500_000;
 /// The most cells that wait for their batch, over all points.
 const MAX_WAITING_CELLS: usize = 1 << 21;
 /// The lines from which the layout of a file is worked out.
@@ -141,6 +142,11 @@ impl<'a> Reader<'a> {
             return Ok(known);
         } else if self.tables.len() == MAX_POINTS {
             return Err(self.log.at(line, format!("there are more than {MAX_POINTS} points")));
+        } else if self.tables.iter().map(Table::width).sum::<usize>() > MAX_ALL_COLUMNS {
+            return Err(self.log.at(
+                line,
+                format!("the points have more than {MAX_ALL_COLUMNS} columns together"),
+            ));
         }
         self.by_name.insert(name.into(), self.tables.len());
         self.tables.push(Table::new(name));
@@ -151,9 +157,8 @@ impl<'a> Reader<'a> {
     #[inline]
     fn end_row(&mut self, table: usize, line: u64) -> Result<(), Stop> {
         let table = &mut self.tables[table];
-        table.end_row(line);
+        self.waiting_cells += table.end_row(line);
         self.rows += 1;
-        self.waiting_cells += table.width();
         if table.is_full() {
             self.waiting_cells = self.waiting_cells.saturating_sub(table.cells());
             table.flush(self.sink, &mut self.log)?;
