@@ -7,7 +7,9 @@ use std::cmp::Ordering;
 
 use invaria_logic::{Formula, Op, SequenceOp, Sort, Term, Value};
 
-use crate::related::{Nature, are_same_field, is_projection, source};
+use invaria_trace::PointKind;
+
+use crate::related::{Nature, is_own_item, is_projection, source};
 use crate::series::Series;
 use crate::view::Table;
 
@@ -224,6 +226,17 @@ impl Element<'_> {
         };
         self.values().all(|(_, item)| is_null(item) == first) && differs(true) && differs(false)
     }
+
+    /// Whether this is null just when `count` is 0, as the ends of a queue are.
+    fn is_null_without(&self, count: &Series) -> bool {
+        let is_empty = |row: usize| count.floats[row] == 0.0;
+        count.is_whole()
+            && count.is_complete()
+            && count.floats.contains(&0.0)
+            && count.levels.len() > 2
+            && self.values().count() == count.codes.len()
+            && self.values().all(|(row, item)| (*item == Value::Null) == is_empty(row))
+    }
 }
 
 /// `a[i]` and `a[i-1]`, and the first and last elements where they equal something.
@@ -255,13 +268,18 @@ fn elements(table: &Table) -> Vec<Term> {
                         == own.value(row).map(std::ptr::from_ref)
                 })
         };
-        if chosen.iter().chain(&open).any(is_repeat) {
+        let is_name = |other: &Series| {
+            own.index.is_none()
+                && is_own_item(point, &other.term, &own.sequence.term)
+                && own.follows(|row| other.levels.get(other.codes[row] as usize))
+        };
+        if chosen.iter().chain(&open).any(is_repeat) || table.columns.iter().any(is_name) {
             continue;
         }
         let mut scalars = table.columns.iter().filter(|other| {
             Some(other.sort) == sort
                 && table.related(other, own.sequence)
-                && !are_same_field(point, &other.term, &own.sequence.term)
+                && !is_own_item(point, &other.term, &own.sequence.term)
         });
         let index = own.index.filter(|index| index.term.as_var().is_some());
         let is_plain = index.is_some()
@@ -270,6 +288,10 @@ fn elements(table: &Table) -> Vec<Term> {
         let is_current = index.is_some_and(|index| are_contemporary(table, own.sequence, index));
         if scalars.any(|other| own.follows(|row| other.levels.get(other.codes[row] as usize)))
             || is_plain && sort == Some(Sort::Pointer) && own.has_own_nullness()
+            || is_plain
+                && sort == Some(Sort::Pointer)
+                && point.kind == PointKind::Object
+                && table.columns.iter().any(|count| own.is_null_without(count))
             || is_plain && tried.iter().any(|other| is_moved(table, own, other))
         {
             chosen.push(own);

@@ -24,7 +24,7 @@ impl Focus {
     pub fn new(point: &Point, batch: &Batch) -> Focus {
         let width = point.scope.len();
         let mut focus = Focus {
-            hidden: vec![false; width],
+            hidden: point.scope.vars().map(|var| point.details(var).is_folded).collect(),
             settled: vec![false; width],
             unchanged: Vec::new(),
             stand_ins: FxHashMap::default(),

@@ -1,7 +1,7 @@
 //! The facts of all the points of a run, each at the most general point where it holds.
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Sort};
+use invaria_logic::{Formula, Scope, Sort};
 use invaria_trace::{Parent, Point, PointKind};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -70,6 +70,13 @@ pub fn finish_all(
         all.iter_mut()
             .zip(known)
             .for_each(|(own, known)| own.facts.retain(|fact| !known.contains(&fact.formula)));
+        for (at, own) in summaries.iter().map(Summary::point).enumerate() {
+            if own.kind == PointKind::Throw
+                && let Some(&entry) = numbers.get(&format!("{}:::ENTER", own.owner())[..])
+            {
+                leave_usual(&mut all[at], own, summaries[entry].point(), &holding[entry]);
+            }
+        }
         if settings.families.contains(Family::Conditional) {
             let is_exit = |&at: &usize| summaries[at].point().kind == PointKind::Exit;
             let links = (0..summaries.len()).flat_map(|at| parents(at).map(move |own| (own.1, at)));
@@ -79,6 +86,13 @@ pub fn finish_all(
         }
     }
     all
+}
+
+/// Leaves out the facts at a `throw` that are just as true at the `entry` of the calls that return.
+fn leave_usual(mined: &mut Mined, throw: &Point, entry: &Point, usual: &[Formula]) {
+    let usual: FxHashSet<_> = usual.iter().map(|fact| entry.scope.text(fact)).collect();
+    let bare: Scope = throw.scope.vars().map(|var| (bare(throw, var), var.sort)).collect();
+    mined.facts.retain(|fact| !usual.contains(&bare.text(&fact.formula)));
 }
 
 /// The invariants of the objects that the fields at `point` refer to. `class` gives them by type.

@@ -5,19 +5,16 @@
 //! (those that have the values, or meet a condition), and makes a stream of any length look like a
 //! few thousand rows: see [`Summary`].
 
-mod certificate;
 mod conditional;
 mod covered;
 mod derived;
 mod evidence;
 mod exits;
-mod extremes;
 mod family;
 mod focus;
 mod hierarchy;
 mod kernels;
 mod miner;
-mod octagons;
 mod prune;
 mod related;
 mod rows;
@@ -26,7 +23,6 @@ mod search;
 mod series;
 mod settings;
 mod summary;
-mod unreturned;
 mod view;
 
 pub use family::{Families, Family};
@@ -34,7 +30,7 @@ pub use hierarchy::finish_all;
 pub use miner::Miner;
 pub use scan::{Scan, Truth};
 pub use settings::Settings;
-pub use summary::{Mismatch, Summary};
+pub use summary::{Mismatch, Summary, merge_all};
 
 use invaria_base::{Deadline, Stop};
 use invaria_logic::{Formula, Scope};

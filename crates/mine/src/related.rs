@@ -45,13 +45,14 @@ impl Nature {
 
     fn declared(point: &Point, var: Var) -> Nature {
         let details = point.details(var);
-        let unit = details.type_name.as_deref().and_then(|name| {
+        let is_type = details.role == Role::ClassName;
+        let unit = details.type_name.as_deref().or(is_type.then_some("")).and_then(|name| {
             Some(
                 match (
                     var.sort.element().unwrap_or(var.sort),
                     name.trim_end_matches(['[', ']', '*']),
                 ) {
-                    (Sort::String, _) if details.role == Role::ClassName => Unit::TypeName,
+                    (Sort::String, _) if is_type => Unit::TypeName,
                     (Sort::String, _) => Unit::Text,
                     (Sort::Bool, _) | (Sort::Int, "boolean" | "bool" | "_Bool") => Unit::Truth,
                     // C keeps characters in an `int` as often as not, and small numbers in a `char`.
@@ -97,12 +98,21 @@ pub fn is_projection(point: &Point, sequence: &Term) -> bool {
     outer.is_some_and(|outer| point.scope.var(outer as usize).sort.element().is_some())
 }
 
-/// Whether `scalar` is `p.f`, and `sequence` is `a[].f` for the same field.
-pub fn are_same_field(point: &Point, scalar: &Term, sequence: &Term) -> bool {
+/// Whether `scalar` is an element of `sequence` by the way that the two are named: it is `p.f` and
+/// that is `a[].f`, or it is one of the first nodes of a list and that is the chain of them.
+pub fn is_own_item(point: &Point, scalar: &Term, sequence: &Term) -> bool {
+    let holder = |term: &Term| point.details(source(term)?).enclosing;
+    let is_node = scalar.as_var().is_some_and(|var| {
+        var.sort == Sort::Pointer
+            && holder(sequence).is_some_and(|head| head == var.id || Some(head) == holder(scalar))
+    });
     let field = |term: &Term| {
         let var = source(term)?;
         let outer = point.scope.var(point.details(var).enclosing? as usize);
         bare(point, var).strip_prefix(bare(point, outer))
     };
-    is_projection(point, sequence) && field(scalar).is_some() && field(scalar) == field(sequence)
+    is_node
+        || is_projection(point, sequence)
+            && field(scalar).is_some()
+            && field(scalar) == field(sequence)
 }

@@ -2,8 +2,9 @@
 //! does not depend on how the rows arrived.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
-use invaria_logic::{Scope, Value};
+use invaria_logic::{Scope, Sort, Value, Var};
 use invaria_trace::{Batch, Column, Values, as_decimal};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,11 @@ impl Rows {
         self.extend_from(other, &Vec::from_iter(0..other.len() as u32));
     }
 
+    /// The rows in `range`, as far as there are any.
+    pub fn part(&self, range: Range<usize>) -> Rows {
+        self.select(&Vec::from_iter(range.start as u32..range.end.min(self.len()) as u32))
+    }
+
     pub fn select(&self, rows: &[u32]) -> Rows {
         let mut selected = Rows::new(self.batch.columns.len());
         selected.extend_from(self, rows);
@@ -75,11 +81,36 @@ impl Rows {
         repeated
     }
 
-    /// Moves column `i` to `places[i]`, among `width` columns. The new ones have no values.
-    pub fn rearrange(&mut self, places: &[usize], width: usize) {
-        let empty: Column = (0..self.len()).map(|_| None).collect();
-        let old = std::mem::replace(&mut self.batch.columns, vec![empty; width]);
-        places.iter().zip(old).for_each(|(&place, column)| self.batch.columns[place] = column);
+    /// Whether these could be some of so many `samples` of the variables of `scope`.
+    pub fn fit(&self, scope: &Scope, samples: u64) -> bool {
+        let rows = self.len();
+        let ascend = |marks: &[u32]| {
+            marks.is_sorted_by(|a, b| a < b)
+                && marks.last().is_none_or(|&last| (last as usize) < rows)
+        };
+        let fits = |(var, column): (Var, &Column)| {
+            column.len() == rows
+                && ascend(&column.missing)
+                && ascend(&column.unmodified)
+                && !matches!(column.values, Values::Decimals { places: 19.., .. })
+                && (0..rows).filter_map(|row| column.get(row)).all(|value| is_of(var.sort, &value))
+        };
+        (self.batch.rows, self.counts.len(), self.batch.columns.len()) == (rows, rows, scope.len())
+            && self.counts.iter().all(|count| (1..=samples).contains(count))
+            && scope.vars().zip(&self.batch.columns).all(fits)
+    }
+}
+
+/// Whether a variable of `sort` can have `value`.
+fn is_of(sort: Sort, value: &Value) -> bool {
+    match (sort, value) {
+        (Sort::Sequence(_), Value::Sequence(items)) => {
+            !items.iter().any(|item| matches!(item, Value::Sequence(_) | Value::Array(_)))
+        }
+        (_, Value::Int(_)) => sort.is_number(),
+        (_, Value::Null) => matches!(sort, Sort::Pointer | Sort::String),
+        (_, Value::Unknown | Value::Array(_)) => false,
+        _ => sort == value.sort(),
     }
 }
 
@@ -116,7 +147,8 @@ pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
     sums
 }
 
-fn is_shared(a: &Value, b: &Value) -> bool {
+/// Whether the two are the same at a glance.
+pub fn is_shared(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Sequence(a), Value::Sequence(b)) => std::sync::Arc::ptr_eq(a, b),
         (Value::Text(a), Value::Text(b)) => std::sync::Arc::ptr_eq(a, b),

@@ -104,6 +104,23 @@ impl<'a> View<'a> {
         self.len() as f64 + 2.0 * (self.samples() as f64 / self.len() as f64).log2()
     }
 
+    /// The number of different values that the variable `own` had on entry, less one. If it is
+    /// constant at an exit, each of them shows that the function made it so.
+    pub fn overwritten(&self, own: &Series) -> f64 {
+        let point = self.table.job.point;
+        let details = own
+            .term
+            .as_var()
+            .map(|var| point.details(var))
+            .filter(|own| !own.is_orig && !self.conditional);
+        let before =
+            details.and_then(|own| own.twin).map(|twin| Term::from(point.scope.var(twin as usize)));
+        let before = before.and_then(|term| self.table.columns.iter().find(|own| own.term == term));
+        let codes =
+            before.iter().flat_map(|own| self.rows.iter().map(|&row| own.codes[row as usize]));
+        codes.take(64).unique().count().saturating_sub(1) as f64
+    }
+
     /// The number of samples that the rows stand for.
     pub fn samples(&self) -> u64 {
         self.rows.iter().map(|&row| self.table.rows.counts[row as usize]).sum()

@@ -51,6 +51,10 @@ pub(super) fn read(
     for path in traces {
         match reader.read(&mut Source::open_as(path, None, deadline)?, &mut calls) {
             Ok(()) => {}
+            Err(Halt::Damaged(_)) if let Err(reason) = deadline.check() => {
+                stop = Some(reason);
+                break;
+            }
             Err(Halt::Damaged(fault)) => damage.push(fault),
             Err(Halt::Stopped(reason)) => {
                 stop = Some(reason);
@@ -63,19 +67,19 @@ pub(super) fn read(
     }
     let unentered = calls.unentered();
     let stop = stop.or(calls.finish().err());
-    if !split.has_points {
+    if !split.has_points && stop.is_none() {
         return Err(Diagnostic::file(&inputs[0], "no point is declared, or none was selected"));
     }
 
-    let is_empty = reader.samples() == 0;
+    let is_empty = reader.samples() == 0 && stop.is_none();
+    let gap = reader.gap().cloned();
     let mut reading = Reading { warnings: reader.into_warnings(), ..Reading::default() };
-    reading.incomplete = stop.map(|stop| stop.to_string()).or_else(|| {
-        Some(format!(
-            "a trace is damaged, and counts only up to {}",
-            damage.first()?.position.as_ref()?
-        ))
-    });
-    reading.warnings.extend(damage);
+    let place = |fault: Option<&Diagnostic>| fault?.position.clone();
+    reading.incomplete = (stop.map(|stop| stop.to_string()))
+        .or(place(damage.first())
+            .map(|at| format!("a trace is damaged, and counts only up to {at}")))
+        .or(place(gap.as_ref()).map(|at| format!("a trace is damaged at {at}")));
+    reading.warnings.extend(gap.into_iter().chain(damage));
     reading
         .warnings
         .extend(is_empty.then(|| Diagnostic::new("there are declarations, but no samples")));
@@ -119,7 +123,7 @@ impl Sink for Split<'_> {
 /// The names of tables keep their order.
 pub(super) fn rank(name: &str) -> Option<(String, Option<usize>, Option<u64>)> {
     let (owner, label) = name.rsplit_once(":::")?;
-    let labels = ["CLASS", "OBJECT", "ENTER", "LOOP", "EXIT", "THROW"];
+    let labels = ["CLASS", "OBJECT", "ENTER", "LOOP", "YIELD", "EXIT", "THROW"];
     let line = label.trim_start_matches(|c: char| !c.is_ascii_digit()).parse().ok();
     Some((owner.into(), labels.iter().position(|own| label.starts_with(own)), line))
 }

@@ -15,7 +15,9 @@ use invaria_logic::Scope;
 use invaria_mine::{Fact, Mined, Miner, Settings, Summary};
 use invaria_report::{self as report, Invariant, Report, Status, Variable};
 use invaria_trace::table::{self, Format};
-use invaria_trace::{Batch, Parent, Point, PointId, Reading, Sink, Source};
+use invaria_trace::{Batch, Column, Parent, Point, PointId, Reading, Sink, Source};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 pub use why::why;
 
@@ -98,9 +100,13 @@ impl Digest {
         let settings = options.mining.settings();
         let mut miner = Miner::new(settings.clone(), options.deadline.clone());
         let reading = source(&mut miner);
-        let mut points = miner.into_summaries();
-        points.sort_by_cached_key(|summary| daikon::rank(&summary.point().name));
-        Ok(Digest { settings, points, reading: reading? })
+        let mut digest = Digest { settings, points: miner.into_summaries(), reading: reading? };
+        digest.sort();
+        Ok(digest)
+    }
+
+    fn sort(&mut self) {
+        self.points.sort_by_cached_key(|summary| daikon::rank(&summary.point().name));
     }
 
     /// Digests the traces `inputs`.
@@ -114,14 +120,13 @@ impl Digest {
         report
             .warnings
             .extend(options.mining.unused(self.points.iter().map(|own| &own.point().scope)));
-        for (summary, mined) in self.points.iter().zip(self.mine(options)) {
-            mined.stop.into_iter().for_each(|stop| report.cut_short(stop));
-            let mut point = self.report_point(summary, mined);
-            if options.plots {
-                point.plotted = plotted(&point.variables, &summary.point().scope, &summary.rows());
-            }
-            report.points.push(point);
-        }
+        let mined = self.mine(options);
+        mined.iter().filter_map(|own| own.stop).for_each(|stop| report.cut_short(stop));
+        let scopes =
+            self.points.iter().map(Summary::point).map(|own| (&own.name[..], &own.scope)).collect();
+        let points = self.points.par_iter().zip(mined);
+        report.points =
+            points.map(|(own, mined)| report_point(own, mined, &scopes, options.plots)).collect();
         report
     }
 
@@ -144,44 +149,48 @@ pub(crate) fn blank_report(options: &Options, reading: &Reading) -> Report {
     report
 }
 
-impl Digest {
-    /// The report's form of the link to `parent` from a point with the variables of `scope`.
-    fn link(&self, parent: &Parent, scope: &Scope) -> report::Parent {
-        let general = self.points.iter().map(Summary::point).find(|own| own.name == parent.name);
-        let names = general.iter().flat_map(|own| own.scope.vars().map(|var| own.scope.name(var)));
-        let pairs = names
-            .zip(&parent.variables)
-            .filter_map(|(name, var)| Some((name, scope.name((*var)?))));
-        let renamed =
-            pairs.filter(|(there, here)| there != here).map(|(a, b)| (a.into(), b.into()));
-        report::Parent { name: parent.name.clone(), renamed: renamed.collect() }
-    }
+/// The report's form of the link to `parent`, which has the variables `general`, from a point with
+/// those of `scope`.
+fn link(parent: &Parent, general: Option<&Scope>, scope: &Scope) -> report::Parent {
+    let names = general.into_iter().flat_map(|own| own.vars().map(|var| own.name(var)));
+    let pairs =
+        names.zip(&parent.variables).filter_map(|(name, var)| Some((name, scope.name((*var)?))));
+    let renamed = pairs.filter(|(there, here)| there != here).map(|(a, b)| (a.into(), b.into()));
+    report::Parent { name: parent.name.clone(), renamed: renamed.collect() }
+}
 
-    fn report_point(&self, summary: &Summary, mined: Mined) -> report::Point {
-        let Point { name, scope, .. } = summary.point();
-        let invariant = |fact: &Fact| Invariant {
-            support: Some(fact.support),
-            // Rounded down, since no number of samples gives certainty.
-            confidence: Some((fact.confidence * 1e6).floor().min(999_999.0) / 1e6),
-            ..Invariant::new(&fact.formula, scope, Status::Likely)
-        };
-        let mut invariants: Vec<_> = mined.facts.iter().map(invariant).collect();
-        invariants.sort_by_key(|fact| fact.kind);
-        let own = scope.vars().map(|var| profile::variable(summary, var));
-        let all = Variable::all(scope, mined.facts.iter().map(|fact| &fact.formula));
-        report::Point {
-            name: name.clone(),
-            samples: mined.samples,
-            variables: own.chain(all.into_iter().filter(|variable| variable.derived)).collect(),
-            parents: summary
-                .point()
-                .parents
-                .iter()
-                .map(|parent| self.link(parent, scope))
-                .collect(),
-            invariants,
-            notes: mined.notes,
-            ..report::Point::default()
-        }
+fn report_point(
+    summary: &Summary,
+    mined: Mined,
+    scopes: &FxHashMap<&str, &Scope>,
+    plots: bool,
+) -> report::Point {
+    let Point { name, scope, parents, .. } = summary.point();
+    let invariant = |fact: &Fact| Invariant {
+        support: Some(fact.support),
+        // Rounded down, since no number of samples gives certainty.
+        confidence: Some((fact.confidence * 1e6).floor().min(999_999.0) / 1e6),
+        ..Invariant::new(&fact.formula, scope, Status::Likely)
+    };
+    let mut invariants: Vec<_> = mined.facts.iter().map(invariant).collect();
+    invariants.sort_by_key(|fact| fact.kind);
+    let own = scope.vars().map(|var| profile::variable(summary, var));
+    let all = Variable::all(scope, mined.facts.iter().map(|fact| &fact.formula));
+    let variables: Vec<_> =
+        own.chain(all.into_iter().filter(|variable| variable.derived)).collect();
+    let rows = || {
+        let columns: Vec<_> = scope.vars().map(|var| summary.column(var)).collect();
+        Batch { rows: columns.first().map_or(0, Column::len), columns }
+    };
+    let link = |parent: &Parent| link(parent, scopes.get(&parent.name[..]).copied(), scope);
+    report::Point {
+        name: name.clone(),
+        samples: mined.samples,
+        plotted: if plots { plotted(&variables, scope, &[&rows()]) } else { Vec::new() },
+        variables,
+        parents: parents.iter().map(link).collect(),
+        invariants,
+        notes: mined.notes,
+        ..report::Point::default()
     }
 }

@@ -1,8 +1,11 @@
 //! What the report notes about a variable besides its type: whether it ever varied, and whether it
 //! is a clock, an address or a path, and so differs from run to run by nature.
 
-use invaria_logic::{Sort, Value, Var};
+use std::cell::LazyCell;
+
+use invaria_logic::{Element, Sort, Value, Var};
 use invaria_mine::Summary;
+
 use invaria_report::{self as report, Variable, Volatile};
 use invaria_trace::{Point, PointKind, Role};
 use itertools::Itertools;
@@ -20,10 +23,10 @@ const ADDRESSES: (f64, f64) = ((1_u64 << 46) as f64, (1_u64 << 48) as f64);
 pub fn variable(summary: &Summary, var: Var) -> Variable {
     let point = summary.point();
     let name = point.scope.name(var);
+    let column = LazyCell::new(|| summary.column(var));
     let values = || {
-        let columns = summary.rows().into_iter().map(move |rows| &rows.columns[var.index()]);
-        let columns = columns.filter(|column| column.missing.len() < column.len());
-        columns.flat_map(|column| (0..column.len()).filter_map(|row| column.get(row)))
+        let rows = if column.missing.len() < column.len() { column.len() } else { 0 };
+        (0..rows).filter_map(|row| column.get(row))
     };
     let role = role(point, var);
     let is_watched = role.is_some() || point.kind == PointKind::Plain;
@@ -31,6 +34,9 @@ pub fn variable(summary: &Summary, var: Var) -> Variable {
     let spelling = |value: Value| match var.sort {
         Sort::Pointer if value.to_rat().is_some_and(|address| address.is_zero()) => "null".into(),
         Sort::Pointer => "the same object".into(),
+        Sort::Sequence(Element::Pointer) if value != Value::Sequence([].into()) => {
+            "the same objects".into()
+        }
         _ => value.to_string(),
     };
     let may_drift = matches!(var.sort, Sort::Int | Sort::Real | Sort::String);

@@ -3,22 +3,21 @@
 //! A summary is gzipped JSON: a line that states the format, and then the digest. The checksum of
 //! gzip is what keeps a damaged one from being believed.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
-use flate2::read::GzDecoder;
+
 use flate2::write::GzEncoder;
 use invaria_base::{Diagnostic, replace_file};
+use invaria_trace::Source;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::Digest;
 use crate::Options;
 use crate::guard::refusal;
 
-/// The version of the format. It changes whenever the miner's state does.
+/// The version of the format. Summaries of every earlier version must still be read.
 const FORMAT: u32 = 1;
 const SIGNATURE: &str = "invaria summary ";
 
@@ -35,21 +34,19 @@ impl Digest {
 
     /// Reads a summary.
     pub fn load(path: &Path) -> Result<Digest, Diagnostic> {
-        let file = File::open(path).map_err(|error| Diagnostic::file(path, error))?;
-        let (mut packed, mut text) = (GzDecoder::new(file), String::new());
-        let start = Read::take(&mut packed, SIGNATURE.len() as u64).read_to_string(&mut text);
-        if start.is_err() || std::mem::take(&mut text) != SIGNATURE {
-            return Err(Diagnostic::file(path, "this is no summary; `infer --summary` writes one"));
+        let mut bytes = BufReader::new(Source::open(path)?.into_bytes());
+        let mut first = String::new();
+        // Whatever cannot be read here is no summary.
+        let _ = bytes.by_ref().take(64).read_line(&mut first);
+        let format =
+            first.strip_prefix(SIGNATURE).and_then(|format| format.trim_end().parse().ok());
+        match format {
+            Some(FORMAT) => serde_json::from_reader(bytes)
+                .map_err(|error| format!("the summary is damaged: {error}")),
+            Some(format) => Err(invaria_report::json::misfit(format, FORMAT)),
+            None => Err("this is no summary; `infer --summary` writes one".into()),
         }
-        let damaged = |cause: &dyn std::error::Error| {
-            Diagnostic::file(path, format!("the summary is damaged: {cause}"))
-        };
-        packed.read_to_string(&mut text).map_err(|error| damaged(&error))?;
-        let (format, body) = text.split_once('\n').unwrap_or((&text, ""));
-        match format.parse::<u32>().map_err(|error| damaged(&error))? {
-            FORMAT => serde_json::from_str(body).map_err(|error| damaged(&error)),
-            format => Err(Diagnostic::file(path, invaria_report::json::misfit(format, FORMAT))),
-        }
+        .map_err(|message| Diagnostic::file(path, message))
     }
 
     /// The digest of all the samples that the summaries `paths` stand for, in whatever order.
@@ -89,14 +86,9 @@ impl Digest {
         }
         self.reading.warnings.extend(part.reading.warnings);
         self.reading.incomplete = self.reading.incomplete.take().or(part.reading.incomplete);
-        let places: FxHashMap<_, _> =
-            self.points.iter().map(|own| own.point().name.clone()).zip(0..).collect();
-        for summary in part.points {
-            match places.get(&summary.point().name) {
-                Some(&at) => self.points[at].merge(summary).map_err(|error| error.to_string())?,
-                None => self.points.push(summary),
-            }
-        }
+        invaria_mine::merge_all(&mut self.points, part.points, &self.settings)
+            .map_err(|error| error.to_string())?;
+        self.sort();
         Ok(())
     }
 }

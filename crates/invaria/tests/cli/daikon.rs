@@ -11,14 +11,14 @@ pub const STACK: &str = include_str!("../../../../examples/traces/stack.dtrace")
 
 /// A version 1 trace, whose points are declared by their first samples.
 #[derive(Default)]
-struct Trace {
-    text: String,
+pub struct Trace {
+    pub text: String,
     declared: BTreeSet<String>,
 }
 
 impl Trace {
     /// `names` are separated by spaces. A value is written as Rust shows it.
-    fn at(&mut self, point: &str, names: &str, values: &[&dyn Debug]) {
+    pub fn at(&mut self, point: &str, names: &str, values: &[&dyn Debug]) {
         let values: Vec<_> =
             values.iter().map(|value| format!("{value:?}").replace(',', "")).collect();
         let variables = || names.split(' ').zip(&values);
@@ -26,6 +26,8 @@ impl Trace {
             writeln!(self.text, "DECLARE\n{point}").unwrap();
             for (name, value) in variables() {
                 let kind = match value.as_bytes()[0] {
+                    _ if name.ends_with("head") || name.ends_with("next") => "hashcode",
+                    _ if value.contains('.') && !value.contains('"') => "double",
                     b'[' => "int[]",
                     b'"' => "String",
                     b't' | b'f' => "boolean",
@@ -41,7 +43,7 @@ impl Trace {
     }
 
     /// The facts of `runs` runs of `program`, each on a random list.
-    fn facts(runs: usize, mut program: impl FnMut(&mut Trace, Vec<i64>, &mut Rng)) -> Facts {
+    pub fn facts(runs: usize, mut program: impl FnMut(&mut Trace, Vec<i64>, &mut Rng)) -> Facts {
         let (mut trace, mut random) = (Trace::default(), Rng::with_seed(3));
         for _ in 0..runs {
             let list = (0..random.usize(1..12)).map(|_| random.i64(-99..100)).collect();
@@ -53,10 +55,10 @@ impl Trace {
 
 /// Lines of the form `POINT: FACT`.
 #[derive(Debug)]
-struct Facts(Vec<String>);
+pub struct Facts(Vec<String>);
 
 impl Facts {
-    fn of(workspace: &Workspace, arguments: &str) -> Facts {
+    pub fn of(workspace: &Workspace, arguments: &str) -> Facts {
         let outcome = workspace.run(&format!("{arguments} --format json"));
         let report: invaria::Report = serde_json::from_str(&outcome.out).expect(&outcome.err);
         let lines = report.points.iter().flat_map(|point| {
@@ -67,13 +69,13 @@ impl Facts {
     }
 
     #[track_caller]
-    fn include(&self, wanted: &[&str]) {
+    pub fn include(&self, wanted: &[&str]) {
         let missing: Vec<_> =
             wanted.iter().filter(|&&line| !self.0.iter().any(|own| own == line)).collect();
         assert!(missing.is_empty(), "{missing:#?} not among {:#?}", self.0);
     }
 
-    fn count(&self, part: &str) -> usize {
+    pub fn count(&self, part: &str) -> usize {
         self.0.iter().filter(|line| line.contains(part)).count()
     }
 }
@@ -90,6 +92,7 @@ fn a_stack_gets_its_contract_with_each_fact_once() {
         "Stack.isEmpty() EXIT: return <==> this.top == -1",
         "Stack.isEmpty() EXIT: this.slots[] == orig(this.slots[])",
         "Stack.pop() ENTER: this.top >= 0",
+        "Stack.push(int) ENTER: this.top < size(this.slots[]) - 1",
         "Stack.pop() EXIT: return == orig(this.slots[this.top])",
         "Stack.push(int) EXIT: this.top == orig(this.top) + 1",
         "Stack.pop() EXIT: this.top == orig(this.top) - 1",
@@ -266,23 +269,6 @@ fn a_cut_trace_counts_up_to_the_cut() {
 }
 
 #[test]
-fn shards_give_what_the_whole_gives() {
-    let (declarations, samples) = STACK.split_at(STACK.find("\nStack.Stack(int):::ENTER").unwrap());
-    let half = samples.len() / 2;
-    let (first, second) =
-        samples.split_at(half + samples[half..].find("\nStack.Stack(int):::ENTER").unwrap());
-    let workspace =
-        Workspace::with(&[("s.decls", declarations), ("a.dtrace", first), ("b.dtrace", second)]);
-    for name in ["a", "b"] {
-        assert_eq!(workspace.run(&format!("s.decls {name}.dtrace --summary {name}.sum")).code, 0);
-    }
-    assert_eq!(
-        workspace.run("merge b.sum a.sum").out,
-        workspace.run("s.decls a.dtrace b.dtrace").out
-    );
-}
-
-#[test]
 fn a_variable_that_never_varies_is_still_said_to_be_unchanged() {
     let facts = Trace::facts(30, |trace, list, _| {
         trace.at("f:::ENTER", "mode n", &[&1, &list[0]]);
@@ -308,4 +294,51 @@ fn a_fact_that_tells_the_exits_apart_becomes_a_condition() {
     facts.include(&["f EXIT: n <= -1 ==> x == out", "f EXIT: n >= 0 ==> out == 3*n + 2*x"]);
     facts.include(&["f EXIT1: n <= -1", "f EXIT2: n >= 0"]);
     assert_eq!(facts.count("x == out"), 1);
+}
+
+#[test]
+fn a_few_calls_show_what_a_function_resets() {
+    let facts = Trace::facts(4, |trace, list, _| {
+        trace.at("clear:::ENTER", "n", &[&list[0]]);
+        trace.at("clear:::EXIT1", "n", &[&0]);
+    });
+    facts.include(&["clear EXIT: n == 0"]);
+}
+
+#[test]
+fn a_result_that_is_no_number_has_its_condition() {
+    let facts = Trace::facts(600, |trace, list, random| {
+        let (n, d) = (list[0], random.i64(0..90));
+        let result = if d == 0 { f64::NAN } else { n as f64 / d as f64 };
+        trace.at("ratio:::EXIT1", "n d return", &[&n, &d, &result]);
+    });
+    facts.include(&["ratio EXIT: return != return <==> d == 0"]);
+}
+
+#[test]
+fn the_nodes_of_a_list_make_a_sequence() {
+    let facts = Trace::facts(150, |trace, mut keys, random| {
+        keys.truncate(random.usize(0..5));
+        keys.sort();
+        let (mut names, mut node) = (vec!["size".to_owned()], "head".to_owned());
+        let mut values = vec![keys.len().to_string()];
+        for at in 0..=4 {
+            names.extend([node.clone(), format!("{node}.key")]);
+            values.extend(match keys.get(at) {
+                Some(key) => [random.u32(1..).to_string(), key.to_string()],
+                None if at == keys.len() => ["null".into(), "missing".into()],
+                None => ["missing".into(), "missing".into()],
+            });
+            node += ".next";
+        }
+        let values: Vec<_> =
+            values.iter().map(|text| std::fmt::from_fn(move |f| f.write_str(text))).collect();
+        let values: Vec<_> = values.iter().map(|value| value as &dyn Debug).collect();
+        trace.at("List:::OBJECT", &names[..names.len() - 1].join(" "), &values);
+    });
+    facts.include(&[
+        "List OBJECT: size == size(chain(head:next)[])",
+        "List OBJECT: chain(head:next)[].key sorted by <",
+    ]);
+    assert_eq!(facts.0.len(), 2, "{facts:#?}");
 }

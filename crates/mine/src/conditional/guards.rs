@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::threshold;
 use crate::evidence::Proposals;
+use crate::related::Nature;
 use crate::series::Series;
 use crate::view::View;
 
@@ -47,6 +48,8 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
     let role = |own: &Series| own.term.as_var().map(|var| point.details(var).role);
     let partial =
         whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
+    // A reference behind another that may be null only tells how deep a structure is.
+    let partial = partial.filter(|own| own.sort != Sort::Pointer);
     let columns = whole.varying().map(|(own, _)| own).chain(partial);
     let is_result = |own: &Series| {
         role(own) == Some(Role::Return)
@@ -59,7 +62,7 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
         let is_mode = whole.is_plain()
             || is_result(own)
             || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)));
-        if is_mode {
+        if is_mode && !Nature::of(point, &own.term).is_type_name() {
             let origin = match own.sort {
                 _ if is_result(own) => Origin::Asked,
                 Sort::Int | Sort::Real if !is_enumeration(own) || own.levels.len() > 4 => {
@@ -113,6 +116,7 @@ fn cases(own: &Series) -> Vec<Formula> {
         {
             either(&0.into())
         }
+        Sort::Real if own.floats.is_empty() && !is_enumeration(own) => either(&f64::NAN.into()),
         Sort::Int | Sort::Real | Sort::String => {
             if is_enumeration(own) {
                 return own.levels.iter().map(|level| own.equals(level)).collect();

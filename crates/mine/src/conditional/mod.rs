@@ -4,11 +4,13 @@ mod guards;
 mod threshold;
 
 use invaria_logic::{Formula, Op, Term};
+use invaria_trace::{Point, Role};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use self::guards::{Guard, Origin};
 use crate::evidence::{self, Candidate, Proposals, ln};
+use crate::related::Nature;
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 use crate::{Family, Truth};
@@ -67,12 +69,21 @@ pub fn search(whole: &View, found: &mut Proposals) {
 fn restrict<'a>(whole: &'a View, rows: Vec<u32>) -> View<'a> {
     let has_values =
         |own: &&Series| rows.iter().all(|&row| own.codes[row as usize] != Series::MISSING);
+    // Only the type of a result is worth a condition.
+    let is_type_of_value = |own: &Series| {
+        let point = whole.table.job.point;
+        let holder = own.term.as_var().and_then(|var| point.details(var).enclosing);
+        let is_of_result = holder
+            .is_some_and(|at| point.details(point.scope.var(at as usize)).role == Role::Return);
+        Nature::of(point, &own.term).is_type_name() && !is_of_result
+    };
     let partial =
         whole.table.columns.iter().filter(|own| !own.is_complete() && own.levels.len() > 1);
     let columns: Vec<_> = whole
         .varying()
         .map(|(own, _)| own)
         .chain(partial.filter(has_values))
+        .filter(|own| !is_type_of_value(own))
         .map(|own| (own, true))
         .collect();
     View { conditional: true, ..View::new(whole.table, rows, columns) }
@@ -104,8 +115,9 @@ impl Split<'_> {
         }
         let mut facts = Proposals::new(least - EQUIVALENCE);
         families.propose(inside, &mut facts);
+        let point = self.whole.table.job.point;
         let is_circular = |fact: &Formula| {
-            self.guard.subject.as_ref().is_some_and(|own| is_only_about(fact, own))
+            self.guard.subject.as_ref().is_some_and(|own| is_only_about(point, fact, own))
         };
         for fact in facts.candidates.into_iter().filter(|fact| !is_circular(&fact.formula)) {
             let is_fit = match self.guard.origin {
@@ -172,12 +184,17 @@ fn is_definition(formula: &Formula) -> bool {
     }
 }
 
-/// Whether every variable of `term` stands inside `subject`.
-fn is_only_about(term: &Term, subject: &Term) -> bool {
+/// Whether every variable of `term` stands inside `subject`, or is its type.
+fn is_only_about(point: &Point, term: &Term, subject: &Term) -> bool {
     match term {
         _ if term == subject => true,
-        Term::App(_, parts) => parts.iter().all(|part| is_only_about(part, subject)),
-        _ => term.as_var().is_none(),
+        Term::App(_, parts) => parts.iter().all(|part| is_only_about(point, part, subject)),
+        Term::Var(var) => {
+            let own = point.details(*var);
+            own.role == Role::ClassName
+                && subject.as_var().is_some_and(|var| own.enclosing == Some(var.id))
+        }
+        Term::Const(_) => true,
     }
 }
 

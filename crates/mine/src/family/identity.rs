@@ -17,7 +17,7 @@ pub fn propose(view: &View, found: &mut Proposals) {
             && !matches!(own.sort, Sort::Sequence(_))
             && (own.sort != Sort::Pointer || own.floats.first() == Some(&0.0))
         {
-            found.add(rows * COIN, || own.equals(level));
+            found.add((rows + view.overwritten(own)) * COIN, || own.equals(level));
         }
     }
 }

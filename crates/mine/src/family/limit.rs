@@ -30,7 +30,11 @@ pub fn propose(view: &View, found: &mut Proposals) {
         for &own in counts.iter().filter(|own| own.term != limit.term) {
             let rooms = || limit.floats.iter().zip(&own.floats).map(|(limit, own)| limit - own);
             let least = rooms().fold(f64::INFINITY, f64::min);
-            if !(0.0..=1.0).contains(&least) || !view.table.related(own, limit) {
+            // An index that starts at -1 has room for one more while it is two below the size.
+            let starts_early = own.floats.contains(&-1.0) && limit.levels.len() > 1;
+            if !(0.0..=1.0 + f64::from(starts_early)).contains(&least)
+                || !view.table.related(own, limit)
+            {
                 continue;
             }
             // A limit that varies must be reached at several of its values.
@@ -40,7 +44,9 @@ pub fn propose(view: &View, found: &mut Proposals) {
                 _ => reached.unique().count(),
             };
             let op = if least == 0.0 { Op::Le } else { Op::Lt };
-            found.add(COINCIDENCE + variety as f64 * COIN, || own.term.with(op, &limit.term));
+            found.add(COINCIDENCE + variety as f64 * COIN, || {
+                own.term.with(op, limit.term.clone() - i64::from(least == 2.0))
+            });
         }
     }
 }

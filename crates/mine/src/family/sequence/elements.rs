@@ -131,7 +131,11 @@ pub fn each(view: &View, spans: &[Span], found: &mut Proposals) {
     let cap = view.weight() * COIN;
     let is_constant = inner.columns[0].levels.len() == 1;
     for Candidate { formula, evidence } in more.candidates {
-        let evidence = if is_constant && spans.len() == 1 { cap } else { evidence.min(cap) };
+        let evidence = if is_constant && spans.len() == 1 {
+            cap + view.overwritten(columns[0]) * COIN
+        } else {
+            evidence.min(cap)
+        };
         if formula.variables().len() == spans.len()
             && found.wants(evidence)
             && (is_constant || columns.iter().all(|own| own.levels.len() > 1))

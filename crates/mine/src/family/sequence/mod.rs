@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::Truth;
 use crate::derived::{are_contemporary, indices, items};
 use crate::evidence::Proposals;
-use crate::related::{Nature, is_projection, source};
+use crate::related::{Nature, is_own_item, is_projection, source};
 use crate::series::Series;
 use crate::view::{View, distinct_in};
 
@@ -142,7 +142,8 @@ impl<'a> Sequence<'a> {
 
     /// Whether `scalar` may be compared with the elements, and their order does not tell the result.
     fn goes_with(&self, view: &View, scalar: &Series) -> bool {
-        let is_own = matches!(scalar.term.as_app(), Some((Op::Select, [from, _])) if *from == self.series.term);
+        let is_own = matches!(scalar.term.as_app(), Some((Op::Select, [from, _])) if *from == self.series.term)
+            || is_own_item(view.table.job.point, &scalar.term, &self.series.term);
         scalar.sort == self.element()
             && view.table.related(scalar, self.series)
             && !(is_own && self.is_sorted)

@@ -5,7 +5,7 @@ use invaria_logic::{Op, Relation, SequenceOp, Sort, Value};
 use super::{Sequence, Span, Trial, any_new};
 use crate::derived::items;
 use crate::evidence::{Proposals, ln};
-use crate::related::{are_same_field, source};
+use crate::related::{is_own_item, source};
 use crate::series::Series;
 use crate::view::View;
 
@@ -21,7 +21,7 @@ pub fn propose(
         own.goes_with(view, other)
             && other.sort != Sort::Bool
             && !matches!(other.term.as_app(), Some((Op::Sequence(SequenceOp::Length), _)))
-            && !are_same_field(point, &other.term, &own.series.term)
+            && !is_own_item(point, &other.term, &own.series.term)
     };
     let scalars: Vec<_> = view.varying().map(|(other, _)| other).filter(is_alike).collect();
     let sides = own.sides(if with_slices { &own.current } else { &[] });

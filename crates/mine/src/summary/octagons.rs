@@ -5,7 +5,7 @@ use invaria_trace::{Batch, Column, Values};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::extremes::{EXACT, floats};
+use super::extremes::{EXACT, floats};
 use crate::kernels::{octagon, range};
 
 /// The most variables whose pairs are tracked.
@@ -53,6 +53,12 @@ impl Octagons {
                 }
             }
         }
+    }
+
+    /// Whether this could be about `width` variables.
+    pub fn fit(&self, width: usize) -> bool {
+        self.variables.iter().all(|&var| var < width)
+            && self.pairs.iter().map(Vec::len).eq(0..self.variables.len())
     }
 
     /// Renames the variables.

@@ -10,11 +10,11 @@ use crate::rows::Rows;
 use crate::{Scan, Truth};
 
 /// The most distinct entries that are kept.
-const MAX_ROWS: u32 = 1024;
+const MAX_ROWS: usize = 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unreturned {
-    calls: u64,
+    pub calls: u64,
     pub rows: Rows,
 }
 
@@ -26,8 +26,7 @@ impl Unreturned {
     pub fn merge(&mut self, other: &Unreturned) {
         self.calls += other.calls;
         self.rows.append(&other.rows);
-        let all = self.rows.distinct();
-        self.rows = all.select(&Vec::from_iter(0..MAX_ROWS.min(all.len() as u32)));
+        self.rows = self.rows.distinct().part(0..MAX_ROWS);
     }
 
     /// Says how many calls there were, if any, and which of `facts` they break.

@@ -8,6 +8,7 @@ use invaria_trace::{Column, Values};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::store::blanked;
 use crate::kernels::range;
 use crate::rows::Rows;
 use crate::series::is_close;
@@ -20,13 +21,21 @@ pub const EXACT: f64 = (1u64 << 52) as f64;
 /// Rows in which a number is least, greatest or NaN.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Extremes {
+    /// They are packed.
     pub rows: Rows,
 }
 
 impl Extremes {
-    pub fn add(&mut self, scope: &Scope, rows: &Rows) {
-        self.rows.extend_from(rows, &outermost(scope, rows));
-        self.rows = self.rows.select(&outermost(scope, &self.rows));
+    /// Takes in `rows`. `pack` packs those that are kept.
+    pub fn add(&mut self, scope: &Scope, rows: &Rows, pack: impl FnOnce(Rows) -> Rows) {
+        let rows = rows.select(&outermost(scope, rows));
+        let mut both = self.rows.clone();
+        both.append(&blanked(scope, rows.clone()));
+        let known = self.rows.len() as u32;
+        let (old, new): (Vec<_>, Vec<_>) =
+            outermost(scope, &both).into_iter().partition(|&row| row < known);
+        self.rows = self.rows.select(&old);
+        self.rows.append(&pack(rows.select(&new.iter().map(|row| row - known).collect_vec())));
     }
 
     /// Whether `var` was ever NaN.

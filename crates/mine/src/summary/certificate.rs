@@ -9,8 +9,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::extremes::Extremes;
-use crate::octagons::Octagons;
+use super::extremes::Extremes;
+use super::octagons::Octagons;
+use super::saved::is_formula;
 use crate::prune::{is_beyond_reals, is_fallible};
 use crate::{Scan, Truth};
 
@@ -49,6 +50,13 @@ impl Certificate {
             octagons: Octagons::new(scope),
             covers_rows: false,
         }
+    }
+
+    /// Whether this could be about the variables of `scope`.
+    pub fn fits(&self, scope: &Scope) -> bool {
+        self.claims.iter().all(|claim| is_formula(claim, scope))
+            && self.absent.iter().chain(&self.partial).all(|&id| (id as usize) < scope.len())
+            && self.octagons.fit(scope.len())
     }
 
     /// Whether any row was dropped on the strength of this.
