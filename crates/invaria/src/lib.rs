@@ -30,7 +30,7 @@ pub use invaria_program::CheckKind;
 pub use invaria_report::{self as report, Report};
 #[doc(inline)]
 pub use invaria_trace as trace;
-pub use mining_options::MiningOptions;
+pub use mining_options::{MiningOptions, probability};
 pub use model::{LinearOptions, Method};
 pub use options::{Options, Progress};
 pub use page::sources;

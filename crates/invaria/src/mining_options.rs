@@ -103,6 +103,7 @@ fn up_to(limit: u64) -> RangedU64ValueParser<usize> {
     (1..=limit).into()
 }
 
-fn probability(text: &str) -> Result<f64, &'static str> {
+/// Reads a number from 0 to 1.
+pub fn probability(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|p| (0.0..=1.0).contains(p)).ok_or("expected a number from 0 to 1")
 }

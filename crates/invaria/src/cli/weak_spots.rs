@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use invaria::Diagnostic;
-use invaria::report::json;
+use invaria::guard::read_report;
 
 use super::output::{Format, Output, spare_inputs};
 use super::{Exit, Session};
@@ -20,11 +20,7 @@ pub struct WeakSpots {
 impl WeakSpots {
     pub fn run(mut self, session: &Session) -> Result<Exit, Diagnostic> {
         spare_inputs(self.output.output.as_deref(), std::slice::from_ref(&self.report))?;
-        let text = std::fs::read_to_string(&self.report);
-        let report = json::read(
-            &text.map_err(|error| Diagnostic::file(&self.report, error))?,
-            &self.report,
-        )?;
+        let report = read_report(&self.report)?;
         if self.output.format == Format::Text {
             self.output.format = Format::WeakSpots;
         }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::Baseline;
 use super::meaning::parse;
-use super::points::{fits, pair, stem};
+use super::points::{Signatures, fits, is_inside_function, pair, stem};
 use crate::Options;
 
 /// A sink that counts the samples that break each fact of a baseline.
@@ -21,6 +21,9 @@ pub struct Checker<'a> {
     options: &'a Options,
     /// The points of the baseline and of the samples, by their stems.
     kin: FxHashMap<String, Kin>,
+    /// The points of the baseline whose names stand for many.
+    patterns: Vec<usize>,
+    signatures: Signatures<'a>,
     ids: FxHashMap<String, PointId>,
     seen: Vec<Seen>,
     /// Where the rows of the next batch stand.
@@ -58,7 +61,19 @@ impl<'a> Checker<'a> {
             let (stem, line) = stem(&point.name);
             kin.entry(stem).or_default().saved.push((line, number));
         }
-        Checker { baseline, options, kin, ids: FxHashMap::default(), seen: Vec::new(), place: None }
+        let signatures = Signatures::of(&baseline.report);
+        let patterns =
+            baseline.report.points.iter().positions(|own| baseline.is_pattern(own)).collect();
+        Checker {
+            baseline,
+            options,
+            kin,
+            patterns,
+            signatures,
+            ids: FxHashMap::default(),
+            seen: Vec::new(),
+            place: None,
+        }
     }
 
     /// The numbers of the saved points that the point `id` may be.
@@ -69,9 +84,8 @@ impl<'a> Checker<'a> {
         let lines = |points: &[(i64, usize)]| points.iter().map(|own| own.0).sorted().collect_vec();
         let is_unmoved = lines(saved) == lines(seen);
         let kin = saved.iter().filter(|own| !is_unmoved || own.0 == line).map(|own| own.1);
-        let is_meant =
-            |own: &report::Point| self.baseline.is_pattern(own) && fits(&own.name, "*", name);
-        kin.chain(self.baseline.report.points.iter().positions(is_meant)).collect()
+        let is_meant = |&at: &usize| fits(&self.baseline.report.points[at].name, "*", name);
+        kin.chain(self.patterns.iter().copied().filter(is_meant)).collect()
     }
 
     /// Checks samples without taking them.
@@ -156,7 +170,7 @@ impl<'a> Checker<'a> {
         if checked.guarding == 0 {
             report.cut_short(match checked.facts {
                 0 => "nothing was checked, since no sample meets a fact of the baseline",
-                _ => "no fact that was checked can fail; --all lets thinly supported ones",
+                _ => "no fact that was checked can fail; --all lets the excused ones",
             });
         }
         report.checked = Some(checked);
@@ -177,8 +191,10 @@ impl<'a> Checker<'a> {
         for (fact, tally) in facts {
             // A variable that was sometimes missing may be missing altogether.
             let was_total = fact.support.is_none_or(|support| support == saved.samples);
+            // The locals of a loop come and go with any edit.
             if let Err(error) = &tally.formula
                 && was_total
+                && !is_inside_function(name)
                 && fact.excuse.is_none()
             {
                 report
@@ -248,8 +264,10 @@ fn formulas(saved: &report::Point, point: &Point) -> Vec<Result<Formula, SyntaxE
 }
 
 impl Sink for Checker<'_> {
-    fn declare(&mut self, point: Point) -> PointId {
-        if let Some(&id) = self.ids.get(&point.name) {
+    fn declare(&mut self, mut point: Point) -> PointId {
+        let name = point.name.clone();
+        self.signatures.restore(&mut point);
+        if let Some(&id) = self.ids.get(&name) {
             for (number, tallies) in &mut self.seen[id].trials {
                 let formulas = formulas(&self.baseline.report.points[*number], &point);
                 tallies.iter_mut().zip(formulas).for_each(|(own, formula)| own.formula = formula);
@@ -259,7 +277,7 @@ impl Sink for Checker<'_> {
         }
         let (id, (stem, line)) = (self.seen.len(), stem(&point.name));
         self.kin.entry(stem).or_default().seen.push((line, id));
-        self.ids.insert(point.name.clone(), id);
+        self.ids.insert(name, id);
         self.seen.push(Seen { point, samples: 0, trials: Vec::new() });
         id
     }

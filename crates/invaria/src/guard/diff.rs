@@ -11,22 +11,29 @@ use rayon::prelude::*;
 
 use super::Baseline;
 use super::baseline::THIN;
+use super::habit::Place;
 use super::meaning::{Known, follows, known, parse};
-use super::points::{pair, stem};
+use super::points::{is_inside_function, pair, stem};
 
 /// What was lost, weakened, strengthened and gained from `old` to `new`.
 pub fn diff(old: &Baseline, new: &Baseline, deadline: &Deadline) -> Result<Diff, Diagnostic> {
     if let Some((path, _)) = old.written.as_ref().or(new.written.as_ref()) {
         return Err(Diagnostic::file(path, "expected a report that --format json wrote"));
     }
-    let (old, new) = (&old.report, &new.report);
+    let (is_strict, old, new) = (old.is_strict, &old.report, &new.report);
     let nothing = Point::default();
+    let partners = partners(old, new);
+    // A few functions may be renamed or removed. If most are gone, the run has gone wrong.
+    let reached = partners.iter().filter(|(at, _)| at.is_some_and(|at| old.points[at].samples > 0));
+    let (kept, gone): (Vec<&(_, Option<usize>)>, Vec<_>) =
+        reached.partition(|(_, at)| at.is_some_and(|at| new.points[at].samples > 0));
+    let may_go = !is_strict && gone.len() < kept.len();
     let compare = |&(before, after): &(Option<usize>, Option<usize>)| {
         let before = before.map_or(&nothing, |at| &old.points[at]);
         let after = after.map_or(&nothing, |at| &new.points[at]);
-        changes((old, before), (new, after), deadline)
+        changes((old, before), (new, after), may_go, deadline)
     };
-    let changes = partners(old, new).par_iter().flat_map(compare).collect();
+    let changes = partners.par_iter().flat_map(compare).collect();
     Ok(Diff::new(changes, deadline.check().err()))
 }
 
@@ -96,7 +103,13 @@ impl<'r> Side<'r> {
     }
 }
 
-fn changes(old: (&Report, &Point), new: (&Report, &Point), deadline: &Deadline) -> Vec<Change> {
+/// If things `may_go`, a likely fact of a traced program is excused when its point or a variable has.
+fn changes(
+    old: (&Report, &Point),
+    new: (&Report, &Point),
+    may_go: bool,
+    deadline: &Deadline,
+) -> Vec<Change> {
     let scope = joint_scope(old.1, new.1);
     let side = |(report, point)| Side { point, known: known(report, point, &scope), deadline };
     let point = if new.1.name.is_empty() { &old.1.name } else { &new.1.name };
@@ -113,7 +126,17 @@ fn changes(old: (&Report, &Point), new: (&Report, &Point), deadline: &Deadline) 
     let mut changes = Vec::new();
 
     for (fact, formula) in old.news(&new, &scope) {
-        let excuse = fact.excuse.clone().filter(|excuse| excuse != THIN);
+        let is_traced = Place::of(&old.point.name).is_some() && fact.status == Status::Likely;
+        let is_gone = |var| new.point.variables.iter().all(|own| own.name != scope.name(var));
+        let gone = if new.point.samples == 0 {
+            Some("the point has no samples")
+        } else {
+            (is_inside_function(point)
+                && formula.iter().flat_map(Formula::occurrences).any(is_gone))
+            .then_some("a variable is gone")
+        };
+        let excuse = (fact.excuse.clone().filter(|excuse| is_traced || excuse != THIN))
+            .or(gone.filter(|_| is_traced && may_go).map(String::from));
         if new.has(formula.as_ref(), fact.status) {
             continue;
         } else if new.has(formula.as_ref(), Status::Likely) {

@@ -4,13 +4,14 @@ mod baseline;
 mod checker;
 mod diff;
 mod facts_file;
+mod habit;
 pub(crate) mod meaning;
 mod points;
 
 use std::path::PathBuf;
 
 pub(crate) use baseline::refusal;
-pub use baseline::{Baseline, GuardOptions};
+pub use baseline::{Baseline, GuardOptions, read_report};
 pub use checker::Checker;
 pub use diff::diff;
 use invaria_base::Diagnostic;

@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
+use invaria_report::Report;
+use invaria_trace::Point;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 /// What comes before the number of a line in the name of a point.
 const LINE_MARKS: [&str; 3] = ["@", ":::EXIT", ":::THROW"];
@@ -21,6 +24,58 @@ pub fn stem(name: &str) -> (String, i64) {
         }
     }
     (stem, line)
+}
+
+/// Whether the point `name` of a traced program is neither a function's entry nor its end.
+pub fn is_inside_function(name: &str) -> bool {
+    name.contains(":::LOOP") || name.contains(":::YIELD")
+}
+
+/// The parameters of the saved functions whose names list them, as Python's do. A function is known
+/// by its name and the number of its parameters.
+pub struct Signatures<'a>(FxHashMap<(&'a str, usize), Vec<Vec<&'a str>>>);
+
+impl<'a> Signatures<'a> {
+    pub fn of(report: &'a Report) -> Signatures<'a> {
+        let entries = report.points.iter().filter(|point| point.name.ends_with(":::ENTER"));
+        let signatures = entries.filter_map(|point| {
+            let (function, parameters, _) = signature(&point.name)?;
+            // In other languages these are types, which tell overloaded functions apart.
+            let is_named =
+                parameters.iter().any(|name| point.variables.iter().any(|own| own.name == *name));
+            is_named.then_some(((function, parameters.len()), parameters))
+        });
+        Signatures(signatures.into_group_map().into_iter().collect())
+    }
+
+    /// Gives the parameters of `point` their saved names, if they were renamed.
+    pub fn restore(&self, point: &mut Point) {
+        let Some((function, now, rest)) = signature(&point.name) else { return };
+        let Some([then]) = self.0.get(&(function, now.len())).map(Vec::as_slice) else { return };
+        if then.iter().sorted().eq(now.iter().sorted()) {
+            point.name = format!("{function}({}){rest}", then.join(", "));
+            return;
+        }
+        let restored = |name: &str| -> String {
+            let is_word = |c: char| c.is_alphanumeric() || "_.".contains(c);
+            let chunks = name.split_inclusive(|c| !is_word(c)).map(|chunk| {
+                let root = chunk.split(|c| c == '.' || !is_word(c)).next().unwrap_or_default();
+                let old = now.iter().position(|own| *own == root).map_or(root, |at| then[at]);
+                format!("{old}{}", &chunk[root.len()..])
+            });
+            chunks.collect()
+        };
+        let scope = &point.scope;
+        point.scope = scope.vars().map(|var| (restored(scope.name(var)), var.sort)).collect();
+        point.name = format!("{function}({}){rest}", then.join(", "));
+    }
+}
+
+/// What stands before the parentheses in the name of a point, between them, and after them.
+fn signature(name: &str) -> Option<(&str, Vec<&str>, &str)> {
+    let (function, rest) = name.split_once('(')?;
+    let (parameters, rest) = rest.split_once(')')?;
+    Some((function, parameters.split(", ").collect(), rest))
 }
 
 /// Pairs `old` points with `new` ones of the same stem. Each is given as its line and its number.

@@ -7,6 +7,8 @@ use invaria::trace::Source;
 use invaria::{Diagnostic, Options, Position};
 use invaria_mine::Family;
 
+use invaria::probability;
+
 /// The options that change nothing here, whatever their value.
 const IDLE: &[&str] = &[
     "Daikon.print_sample_totals",
@@ -74,13 +76,6 @@ pub fn lines(path: &Path) -> Result<Vec<(Position, String)>, Diagnostic> {
         }
     }
     Ok(lines)
-}
-
-pub fn probability(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|p| (0.0..=1.0).contains(p))
-        .ok_or_else(|| "expected a number from 0 to 1".into())
 }
 
 fn set(line: &str, options: &mut Options) -> Result<(), String> {

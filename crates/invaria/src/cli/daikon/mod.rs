@@ -150,7 +150,7 @@ struct Infer {
     #[arg(long)]
     nohierarchy: bool,
     /// How unlikely it must be that chance explains a fact [default: 0.99]
-    #[arg(long = "conf_limit", value_name = "P", value_parser = config::probability)]
+    #[arg(long = "conf_limit", value_name = "P", value_parser = invaria::probability)]
     conf_limit: Option<f64>,
     #[command(flatten)]
     listing: Listing,
