@@ -84,9 +84,7 @@ impl Focus {
             point.scope.vars().zip(&point.details).sorted_by_key(|(_, own)| own.twin.is_none());
         for (var, details) in variables.filter(|(var, _)| !present[var.index()].is_empty()) {
             let at = var.index();
-            if let Some(outer) = details.enclosing.map(|outer| point.scope.var(outer as usize))
-                && let Some(field) = bare(point, var).strip_prefix(bare(point, outer))
-            {
+            if let Some((outer, field)) = field(point, var) {
                 // An object's type is the same on entry and on exit. Its fields need not be.
                 let is_earlier = details.is_orig && details.role != Role::ClassName;
                 let namesakes =
@@ -165,6 +163,15 @@ pub fn bare(point: &Point, var: Var) -> &str {
     let name = point.scope.name(var);
     let inner = || name.strip_prefix("orig(")?.strip_suffix(')');
     if point.details(var).is_orig { inner().unwrap_or(name) } else { name }
+}
+
+/// The variable that encloses `var`, and what the name of `var` has before and after its name:
+/// `p.f` and `len(p)` are both fields of `p`.
+pub fn field(point: &Point, var: Var) -> Option<(Var, [&str; 2])> {
+    let outer = point.scope.var(point.details(var).enclosing? as usize);
+    let name = bare(point, var);
+    let mut starts = [0].into_iter().chain(name.match_indices('(').map(|(at, _)| at + 1));
+    starts.find_map(|at| Some((outer, [&name[..at], name[at..].strip_prefix(bare(point, outer))?])))
 }
 
 /// The rows that have a value.

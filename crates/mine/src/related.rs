@@ -6,7 +6,7 @@
 use invaria_logic::{Op, SequenceOp, Sort, Term, Var};
 use invaria_trace::{Point, Role};
 
-use crate::focus::bare;
+use crate::focus::field;
 
 /// What kind of thing a term, or each element of a sequence, is.
 #[derive(Clone, Copy, Default)]
@@ -106,11 +106,7 @@ pub fn is_own_item(point: &Point, scalar: &Term, sequence: &Term) -> bool {
         var.sort == Sort::Pointer
             && holder(sequence).is_some_and(|head| head == var.id || Some(head) == holder(scalar))
     });
-    let field = |term: &Term| {
-        let var = source(term)?;
-        let outer = point.scope.var(point.details(var).enclosing? as usize);
-        bare(point, var).strip_prefix(bare(point, outer))
-    };
+    let field = |term: &Term| Some(field(point, source(term)?)?.1);
     is_node
         || is_projection(point, sequence)
             && field(scalar).is_some()
