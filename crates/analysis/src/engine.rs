@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::guess::cases::{Cell, cells};
-use crate::guess::{arrays, dominated, dominated_by, hints, mined};
+use crate::guess::{dominated, dominated_by, hints, mined};
 use crate::leap::leaps;
 use crate::linear;
 use crate::run::Explorer;
@@ -38,6 +38,8 @@ pub struct Engine<'a> {
     pub doubtful: Vec<Lemma>,
     /// The steps left for splitting into cases, which can cost much and gain nothing.
     pub patience: Budget,
+    /// For the lemmas that read memory, how their point says them.
+    pub wording: FxHashMap<Lemma, Formula>,
     /// How much more work than a single loop this task is allowed.
     size: u64,
 }
@@ -60,6 +62,7 @@ impl<'a> Engine<'a> {
             proof,
             solver,
             doubtful: Vec::new(),
+            wording: FxHashMap::default(),
             patience: settings.deadline.budget(4_000_000),
             size,
         }
@@ -83,6 +86,10 @@ impl<'a> Engine<'a> {
     pub fn cuts(&self) -> impl Iterator<Item = PredicateId> + use<'a> {
         let predicates = &self.system.predicates;
         (0..predicates.len()).filter(|&id| predicates[id].cut.is_some())
+    }
+
+    pub fn steps_into(&self, target: PredicateId) -> impl Iterator<Item = &Step<'a>> {
+        self.steps.iter().filter(move |step| step.target() == Some(target))
     }
 
     pub fn sample(&mut self, runs: usize, bold: bool) {
@@ -166,17 +173,6 @@ impl<'a> Engine<'a> {
         self.retry(lemmas);
     }
 
-    /// Adds quantified facts about arrays, which only an SMT solver can prove.
-    pub fn add_quantified(&mut self) {
-        if self.solver.is_available()
-            && self.settings.deadline.check().is_ok()
-            && self.settings.mining.families.contains(Family::Array)
-        {
-            let lemmas = arrays::quantified(&self.steps, self.states());
-            self.offer(lemmas, true);
-        }
-    }
-
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
     pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
         self.tell("proving");
@@ -185,6 +181,13 @@ impl<'a> Engine<'a> {
         let budget = if in_cases { &mut self.patience } else { &mut plenty };
         let solver = with_solver.then_some(&mut self.solver);
         self.proof.extend(lemmas, &mut Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver })
+    }
+
+    /// The same for lemmas with quantifiers, which take more steps each.
+    pub fn offer_hard(&mut self, lemmas: Vec<Lemma>) {
+        let (budget, steps_per_goal) = (&mut self.budget(1_000_000), 8 * STEPS_PER_GOAL);
+        self.proof
+            .extend(lemmas, &mut Effort { budget, steps_per_goal, solver: Some(&mut self.solver) });
     }
 
     /// The same for many guesses. A bound that the others imply is offered only if those fail.
@@ -228,6 +231,20 @@ impl<'a> Engine<'a> {
             .into_iter()
             .zip(lemmas)
             .partition_map(|(flag, lemma)| if flag { Left(lemma) } else { Right(lemma) })
+    }
+
+    /// The `wanted` lemmas of `predicate` that can be said in the words of its point.
+    pub fn stated(&self, predicate: PredicateId, wanted: impl Fn(&Lemma) -> bool) -> Vec<Formula> {
+        let point = self.system.predicates[predicate].point;
+        let shown = point.map_or(&[][..], |point| &self.task.program.points[point].variables);
+        let own =
+            self.proof.lemmas().iter().filter(|own| own.predicate == predicate && wanted(own));
+        let state = |lemma: &Lemma| {
+            let plain = Some(lemma.formula())
+                .filter(|own| own.occurrences().all(|var| shown.contains(&var)));
+            self.wording.get(lemma).cloned().or(plain)
+        };
+        own.filter_map(state).collect()
     }
 
     /// The facts that are proved in the case that `like` is about.

@@ -1,18 +1,20 @@
 //! The invariants of each point of a program.
 
 use invaria_base::Stop;
-use invaria_logic::{Answer, Formula, Op, Prover, Term};
+use invaria_logic::{Answer, Formula, Op, Prover, Sort, Term};
 use invaria_mine::Family;
 use invaria_program::horn::{Application, Head, System};
-use invaria_program::{CheckKind, Entry, PointId, PredicateId, Program, Task};
+use invaria_program::{CheckId, CheckKind, Entry, PointId, PredicateId, Program, Task};
 use invaria_proof::Lemma;
 use invaria_trace::Batch;
 use itertools::Itertools;
 
+use crate::carry::carry;
 use crate::engine::Engine;
 use crate::guess::{dominated_by, mined, project};
 use crate::pursuit::{Goal, Pursuit};
 use crate::run::Counterexample;
+use crate::step::reads_array;
 use crate::symbolic::Unrolling;
 use crate::{Settings, present};
 
@@ -78,19 +80,28 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
         );
         findings(&engine, point, facts)
     });
-    let mut budget = engine.budget(200_000);
-    let replays = engine
-        .explorer
-        .failures
-        .values()
-        .filter_map(|script| budget.lend(20_000, |budget| script.replay(&task, budget)));
-    let failures = replays.unique_by(|failure| failure.check).collect();
     Inference {
         points: points.collect(),
-        failures,
+        failures: failures(&engine),
         used_solver: engine.solver.has_answered(),
         stop: settings.deadline.check().err(),
     }
+}
+
+/// The failures that runs came across. Nearly every access fails if a pointer input is null or
+/// short, so one of those stands for all.
+fn failures(engine: &Engine) -> Vec<Counterexample> {
+    let (mut budget, mut found) = (engine.budget(200_000), Vec::<Counterexample>::new());
+    let is_access = |check: CheckId| engine.task.program.checks[check].kind == CheckKind::Bounds;
+    let blames_caller = |own: &Counterexample| {
+        is_access(own.check) && own.inputs.iter().any(|input| input.var.sort == Sort::Pointer)
+    };
+    for (&check, script) in &engine.explorer.failures {
+        if !is_access(check) || !found.iter().any(blames_caller) {
+            found.extend(budget.lend(20_000, |budget| script.failure(engine.task, budget)));
+        }
+    }
+    found.into_iter().unique_by(|failure| failure.check).collect()
 }
 
 /// The samples at the points of `entry`, without any facts.
@@ -113,8 +124,7 @@ pub(crate) fn findings(
     let columns: Vec<_> = variables.iter().map(|&var| var.into()).collect();
     let samples = engine.states()[predicate].batch(&columns, usize::MAX);
     let at_point = engine.cuts().filter(|&cut| engine.system.predicates[cut].point == Some(point));
-    let mut proof = engine.proof.facts(at_point.exactly_one().unwrap_or(predicate));
-    proof.retain(|fact| fact.occurrences().all(|var| variables.contains(&var)));
+    let proof = engine.stated(at_point.exactly_one().unwrap_or(predicate), |_| true);
     Findings { point, facts, proof, samples }
 }
 
@@ -167,10 +177,11 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
         }
     }
     engine.patience = engine.settings.deadline.budget(STEPS_FOR_CASES);
-    engine.add_quantified();
+
     let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
     pursuit.by_cases(engine, false);
     pursuit.by_solver(engine);
+    engine.wording = carry(engine, true);
     let open = pursuit
         .open
         .into_iter()
@@ -188,9 +199,10 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
 fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
     engine.tell("guessing at the points");
     let (mut lemmas, mut justified) = (Vec::new(), Vec::new());
-    for &predicate in
-        engine.task.points.values().filter(|_| engine.settings.deadline.check().is_ok())
+    for (&point, &predicate) in
+        engine.task.points.iter().filter(|_| engine.settings.deadline.check().is_ok())
     {
+        let shown = &engine.task.program.points[point].variables;
         let states = &engine.states()[predicate];
         let mut guesses = Vec::from_iter(states.rows.is_empty().then_some(Term::FALSE));
         let facts = engine.mine(states, false).facts;
@@ -201,6 +213,7 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
             sure.iter()
                 .filter(|fact| {
                     present::is_worth_doubt(fact)
+                        && fact.occurrences().all(|var| shown.contains(&var))
                         && mined::is_plausible(fact, engine.explorer.constants())
                 })
                 .map(|fact| Lemma::new(predicate, fact.clone())),
@@ -211,14 +224,13 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
                 .chain(thin.filter(|fact| mined::is_plausible(fact, engine.explorer.constants()))),
         );
         if engine.system.predicates[predicate].cut.is_none() {
-            for step in engine.steps.iter().filter(|step| step.target() == Some(predicate)).take(8)
-            {
+            for step in engine.steps_into(predicate).take(8) {
                 let known =
                     step.clause.source.map(|source| engine.proof.facts(source)).unwrap_or_default();
                 guesses.extend(
                     project(step, &known, &states.parameters)
                         .into_iter()
-                        .filter(|own| states.satisfy(own)),
+                        .filter(|own| !reads_array(own) && states.satisfy(own)),
                 );
             }
             guesses.extend(engine.typical(states));

@@ -1,5 +1,6 @@
 //! Guessing and checking, abstract interpretation, verification and preconditions.
 
+mod carry;
 mod engine;
 mod guess;
 mod infer;
@@ -13,6 +14,7 @@ mod states;
 mod step;
 mod symbolic;
 mod verify;
+mod views;
 
 pub use infer::{Evidence, Findings, Inference, infer, sample};
 pub use pre::{Example, Listed, Precondition, Termination, listing, precondition};

@@ -2,7 +2,7 @@
 
 use invaria_base::Deadline;
 use invaria_logic::{
-    Atoms, Constraint, Formula, Op, Sign, Sort, Term, Var, shortlist as independent,
+    Atoms, Constraint, Formula, Op, Sign, Sort, Term, Value, Var, shortlist as independent,
 };
 use invaria_math::{Poly, Rat};
 use invaria_mine::{Fact, Families, Family};
@@ -14,6 +14,7 @@ use crate::guess::{dominated, mined};
 use crate::infer::Evidence;
 use crate::states::States;
 use crate::step::{is_type_limit, literals};
+use crate::views::is_relative;
 
 /// The prover's steps for the list of one point.
 const STEPS: u64 = 100_000;
@@ -25,12 +26,7 @@ pub fn shortlist(
     unproved: Vec<(Formula, Evidence)>,
 ) -> Vec<(Formula, Evidence)> {
     let (task, states) = (engine.task, &engine.states()[predicate]);
-    let lemmas = engine
-        .proof
-        .lemmas()
-        .iter()
-        .filter(|lemma| lemma.predicate == predicate && lemma.when.is_empty());
-    let proved: Vec<_> = lemmas.map(|lemma| lemma.fact.clone()).collect();
+    let proved = engine.stated(predicate, |lemma| lemma.when.is_empty());
     if proved.contains(&Term::FALSE) {
         return vec![(Term::FALSE, Evidence::Proved)];
     }
@@ -153,8 +149,16 @@ fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
     )
 }
 
-/// `fact` with C's `%` where the dividend is known not to be negative.
+/// `fact` with constants on the right, `null` for 0, and C's `%` where the dividend is known not to
+/// be negative.
 fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
+    let fact = fact.rewrite(&mut |part| match part.as_app()? {
+        (op, [a @ Term::Const(_), b]) if op.is_comparison() => Some(b.with(op.mirrored(), a)),
+        (op @ (Op::Eq | Op::Ne), [a, b]) if a.sort() == Sort::Pointer && *b == Term::int(0) => {
+            Some(a.with(op, Value::Null))
+        }
+        _ => None,
+    });
     let is_natural = |dividend: &Term| {
         proved.iter().any(|own| matches!(own.as_app(), Some((Op::Ge, [term, least])) if term == dividend && least.as_int().is_some_and(|least| !least.is_negative())))
     };
@@ -170,24 +174,13 @@ fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
 
 /// Whether `fact` means the same wherever objects lie: it tests pointers for null, or subtracts them.
 fn ignores_addresses(task: &Task, fact: &Formula) -> bool {
-    let is_pointer = |var: &Var| var.sort == Sort::Pointer;
-    literals(fact).filter(|own| own.occurrences().any(|var| is_pointer(&var))).all(|literal| {
-        let Some((op, [a, b])) = literal.as_app() else { return false };
+    literals(fact).all(|literal| {
+        let Some((op, [a, b])) = literal.as_app() else { return true };
         let is_null_test = matches!(op, Op::Eq | Op::Ne)
             && a.as_var().is_some()
             && b.as_number() == Some(Rat::ZERO);
-        let shifted = |term: &Term| {
-            let region = |var: Var| {
-                task.program.variable(var).region.map_or(var.id + (1 << 20), |region| region)
-            };
-            term.substitute(|var| {
-                is_pointer(&var).then(|| {
-                    Term::from(var) + Var { id: u32::MAX / 2 + region(var), sort: Sort::Int }
-                })
-            })
-        };
-        let (mut atoms, gap) = (Atoms::default(), a.clone() - b);
-        is_null_test || atoms.poly(&gap) == atoms.poly(&shifted(&gap))
+        let has_pointer = literal.occurrences().any(|var| var.sort == Sort::Pointer);
+        is_null_test || !has_pointer || is_relative(task, &(a.clone() - b))
     })
 }
 

@@ -30,18 +30,22 @@ impl States {
         term.evaluate_in(&|var| row.get(self.parameters.iter().position(|own| own.id == var.id)?))
     }
 
-    /// Whether no row breaks `formula`. The latest rows are the likeliest to.
-    pub fn satisfy(&self, formula: &Formula) -> bool {
+    /// The truth of `formula` in each row, where it has one.
+    pub fn truths(&self, formula: &Formula) -> impl DoubleEndedIterator<Item = Option<bool>> {
         let place = |var: Var| {
-            Some(
-                Var { id: self.parameters.iter().position(|&own| own == var)? as u32, ..var }
-                    .into(),
-            )
+            let at = self.parameters.iter().position(|&own| own == var)?;
+            Some(Var { id: at as u32, ..var }.into())
         };
         let placed = formula.substitute(place);
-        self.rows.iter().rev().all(|row| {
-            !matches!(placed.evaluate_in(&|var| row.get(var.index())), Some(Value::Bool(false)))
+        self.rows.iter().map(move |row| match placed.evaluate_in(&|var| row.get(var.index())) {
+            Some(Value::Bool(truth)) => Some(truth),
+            _ => None,
         })
+    }
+
+    /// Whether no row breaks `formula`. The latest rows are the likeliest to.
+    pub fn satisfy(&self, formula: &Formula) -> bool {
+        self.truths(formula).rev().all(|truth| truth != Some(false))
     }
 
     /// Whether `term` mentions only the parameters.
@@ -54,10 +58,20 @@ impl States {
         States { rows: rows.into_iter().cloned().collect(), ..States::new(&self.parameters) }
     }
 
-    /// The values of `columns` in at most `most` rows, spread evenly.
+    /// At most `most` of the rows, spread evenly.
+    pub fn spread(&self, most: usize) -> impl Iterator<Item = &Vec<Value>> {
+        self.rows.iter().rev().step_by(self.rows.len().div_ceil(most).max(1))
+    }
+
+    /// The same variables, with at most `most` of the rows.
+    pub fn thinned(&self, most: usize) -> States {
+        self.with_rows(self.spread(most).collect())
+    }
+
+    /// The values of `columns` in at most `most` rows.
     pub fn batch(&self, columns: &[Term], most: usize) -> Batch {
         let mut batch = Batch::new(columns.len());
-        for row in self.rows.iter().rev().step_by(self.rows.len().div_ceil(most).max(1)) {
+        for row in self.spread(most) {
             batch.push(columns.iter().map(|column| self.evaluate(column, row)));
         }
         batch

@@ -1,9 +1,9 @@
 //! Clauses as plain steps: a conjunction of tests, and the new state. Guesses and leaps are read
 //! off these.
 
-use invaria_logic::{Formula, Op, Term};
-use invaria_program::PredicateId;
+use invaria_logic::{Formula, LEAST_WRAP, Op, Term, Var};
 use invaria_program::horn::{Application, Clause, Head, System};
+use invaria_program::{PredicateId, Task};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -11,8 +11,6 @@ use rustc_hash::FxHashMap;
 const MAX_VARIANTS: usize = 16;
 /// About the most steps from one predicate to another. Only guesses and leaps are lost beyond it.
 const MAX_PER_PAIR: usize = 64;
-/// A modulus from here on is the wrap-around of a type.
-const LEAST_WRAP: i64 = 256;
 
 /// One way through a clause.
 #[derive(Clone, Debug)]
@@ -80,6 +78,34 @@ impl<'s> Step<'s> {
         self.target().is_some() && self.target() == self.clause.source
     }
 
+    /// Whether this turn of a loop changes `var`, one of its `parameters`.
+    pub fn changes(&self, var: Var, parameters: &[Var]) -> bool {
+        parameters
+            .iter()
+            .zip(&self.results)
+            .any(|(&own, result)| own == var && *result != var.into())
+    }
+
+    /// The value that this way into a loop gives `var`, in terms of the `parameters` that are `steady`.
+    pub fn start(
+        &self,
+        var: Var,
+        parameters: &[Var],
+        steady: impl Fn(Var) -> bool,
+    ) -> Option<Term> {
+        let values = || parameters.iter().copied().zip(&self.results);
+        let keeper = |old: &Term| {
+            let keeps = |(own, result): &(Var, &Term)| *result == old && steady(*own);
+            values().find(keeps).filter(|_| old.occurrences().next().is_some()).map(|own| own.0)
+        };
+        let mut is_known = true;
+        let start = values().find(|own| own.0 == var)?.1.rewrite(&mut |part| {
+            is_known &= keeper(part).is_some() || part.as_var().is_none();
+            keeper(part).map(Term::from)
+        });
+        is_known.then_some(start)
+    }
+
     fn rewritten(
         &self,
         more: impl IntoIterator<Item = Formula>,
@@ -87,7 +113,9 @@ impl<'s> Step<'s> {
     ) -> Step<'s> {
         let results = self.results.iter().map(|term| term.rewrite(image)).collect();
         let tests = self.tests.iter().map(|test| test.rewrite(image)).chain(more);
-        let tests = Term::all(tests.map(|test| without_negation(&test)));
+        let is_idle = |test: &Formula| matches!(test.as_app(), Some((Op::Eq, [a, b])) if a == b);
+        let tests =
+            Term::all(tests.filter(|test| !is_idle(test)).map(|test| without_negation(&test)));
         Step { clause: self.clause, tests: tests.operands_of(Op::And).to_vec(), results }
     }
 
@@ -169,4 +197,19 @@ pub fn is_type_limit(formula: &Formula) -> bool {
     };
     let is_inequality = matches!(formula, Term::App(Op::Le | Op::Lt | Op::Ge | Op::Gt, _));
     is_inequality && formula.subterms().filter_map(Term::as_int).any(is_limit)
+}
+
+/// The same, or that it repeats the range of a variable or an element, such as that it is unsigned.
+pub fn says_type(task: &Task, formula: &Formula) -> bool {
+    let is_range = || {
+        let (_, [value, _]) = formula.as_app()? else { return None };
+        matches!(value, Term::Var(_) | Term::App(Op::Select, _)).then_some(())?;
+        let range = task.range(value.occurrences().next()?)?;
+        Some(range.contains(value).operands_of(Op::And).contains(formula))
+    };
+    is_type_limit(formula) || is_range() == Some(true)
+}
+
+pub fn reads_array(term: &Term) -> bool {
+    term.subterms().any(|own| matches!(own, Term::App(Op::Select, _)))
 }

@@ -10,6 +10,7 @@ use invaria_proof::Lemma;
 use itertools::Itertools;
 
 use crate::Settings;
+use crate::carry::carry;
 use crate::engine::Engine;
 use crate::infer::{Evidence, Findings, findings};
 use crate::pursuit::{Goal, Pursuit};
@@ -114,16 +115,7 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
         engine.sample(60, true);
         engine.steer(20_000, false);
     });
-    if engine
-        .system
-        .predicates
-        .iter()
-        .flat_map(|own| &own.parameters)
-        .any(|var| var.sort.element().is_some())
-    {
-        pursuit.then(engine, |engine| engine.add_quantified());
-        pursuit.by_solver(engine);
-    }
+    pursuit.then(engine, |engine| drop(carry(engine, false)));
     pursuit.by_blocking(engine);
     pursuit.then(engine, |engine| {
         engine.sample(300, false);
@@ -152,7 +144,7 @@ fn verdict(check: CheckId, pursuit: &Pursuit, engine: &Engine) -> Verdict {
             }),
         );
     };
-    match script.replay(engine.task, &mut engine.settings.deadline.budget(u64::MAX)) {
+    match script.failure(engine.task, &mut engine.settings.deadline.budget(u64::MAX)) {
         Some(failure) if failure.check == check => Verdict::Broken(failure),
         _ => Verdict::Unknown("a run seems to fail it, but could not be replayed".into()),
     }

@@ -162,6 +162,7 @@ impl<'a> Reader<'a> {
             function: 0,
             position,
             variables,
+            views: Vec::new(),
         });
         Ok(())
     }

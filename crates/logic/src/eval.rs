@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use invaria_math::{Int, Rat};
 
-use crate::{Array, Op, Term, Value, Var};
+use crate::{Array, Op, Sort, Term, Value, Var};
 
 /// The most bits in a power, and the most elements in a quantifier's range or a copy.
 const MAX_WORK: usize = 1 << 20;
+/// The most elements of an array that a quantifier looks at. Unlike a sequence, it has no end.
+const MAX_OF_ARRAY: usize = 100;
 
 impl Term {
     /// The value where `state` gives the variables. There is none if it needs a variable that is
@@ -34,6 +36,7 @@ impl Term {
             (Op::Implies, [a, b]) => (!a.holds(state)? || b.holds(state)?).into(),
             (Op::Ite, [test, a, b]) => if test.holds(state)? { a } else { b }.evaluate(state)?,
             (Op::Forall | Op::Exists, _) => quantify(op, parts, &|var| state(var))?.into(),
+            (Op::Separated, _) => self.expansion()?.evaluate(state)?,
             (Op::Near | Op::PowerOf | Op::Store | Op::Copy | Op::Sequence(_), _) => {
                 let values: Option<Vec<_>> =
                     parts.iter().map(|part| part.evaluate(state)).collect();
@@ -57,10 +60,10 @@ impl Term {
 fn quantify(op: Op, parts: &[Term], state: &dyn Fn(Var) -> Option<Value>) -> Option<bool> {
     let [Term::Var(bound), low, high, body] = parts else { return None };
     let limit = |term: &Term| term.evaluate(state)?.as_int()?.to_i64();
-    let decisive = op == Op::Exists;
+    let (decisive, is_array) = (op == Op::Exists, |var: Var| matches!(var.sort, Sort::Array(_)));
     for (count, index) in (limit(low)?..limit(high)?).enumerate() {
         let inner = |var| if var == *bound { Some(index.into()) } else { state(var) };
-        if count > MAX_WORK {
+        if count > MAX_WORK || count == MAX_OF_ARRAY && body.occurrences().any(is_array) {
             return None;
         } else if body.holds::<dyn Fn(Var) -> Option<Value>>(&inner)? == decisive {
             return Some(decisive);

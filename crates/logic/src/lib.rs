@@ -22,4 +22,5 @@ pub use scope::Scope;
 pub use sequence::{Operand, Relation, SequenceOp};
 pub use smt::{Definition, Script, Sexp, SexpError, Shape, Smt, SmtReader, Solver, SolverFault};
 pub use term::{Element, Formula, Sort, Term, Var};
+pub use theory::LEAST_WRAP;
 pub use value::{Array, Float, Value};

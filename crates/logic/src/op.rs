@@ -93,12 +93,14 @@ pub enum Op {
     Filled,
     /// `[a, i, b, j, n]`: the array `a` with `n` elements from `b[j]` on copied to `a[i]` on.
     Copy,
+    /// `[p, q, n]`: the `n` elements from the address `p` on do not overlap those from `q` on.
+    Separated,
     /// An operation on finite sequences or strings.
     Sequence(SequenceOp),
 }
 
 /// The operations that are written as calls, with the numbers of operands that they take.
-const FUNCTIONS: [(Op, &str, RangeInclusive<usize>); 19] = [
+const FUNCTIONS: [(Op, &str, RangeInclusive<usize>); 20] = [
     (Op::EuclidDiv, "div", 2..=2),
     (Op::Mod, "mod", 2..=2),
     (Op::Pow, "pow", 2..=2),
@@ -118,6 +120,7 @@ const FUNCTIONS: [(Op, &str, RangeInclusive<usize>); 19] = [
     (Op::Store, "store", 3..=3),
     (Op::Filled, "filled", 1..=1),
     (Op::Copy, "copy", 5..=5),
+    (Op::Separated, "separated", 3..=3),
 ];
 
 /// How tightly each kind of operator binds, loosest first.

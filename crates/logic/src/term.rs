@@ -163,6 +163,11 @@ impl Term {
                 return if widens { Term::app(Op::ToReal, [taken.clone()]) } else { taken.clone() };
             }
             (Op::Ite, [_, a, b]) if a == b => return a.clone(),
+            (Op::Select, [Term::App(Op::Store, write), at])
+                if write[1] == *at && write[0].sort().element() == Some(write[2].sort()) =>
+            {
+                return write[2].clone();
+            }
             _ => {}
         }
         let constant =
@@ -212,7 +217,7 @@ impl Term {
             Div | ToReal | ToFloat | ToDouble => Sort::Real,
             Quot | Rem | EuclidDiv | Mod | Gcd | Log2 | Isqrt | Floor => Sort::Int,
             BitAnd | BitOr | BitXor => Sort::Int,
-            Eq | Ne | Lt | Le | Gt | Ge | Near | PowerOf => Sort::Bool,
+            Eq | Ne | Lt | Le | Gt | Ge | Near | PowerOf | Separated => Sort::Bool,
             Not | And | Or | Implies | Forall | Exists => Sort::Bool,
             Ite => match parts[1].sort() {
                 Sort::Int => widest(&parts[2..]),

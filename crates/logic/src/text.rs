@@ -33,7 +33,12 @@ impl Printer<'_> {
     fn print(&self, term: &Term) -> (String, Level) {
         let (op, parts) = match term {
             Term::Const(value) => return constant(value),
-            Term::Var(var) => return (self.name(*var), Level::Atom),
+            Term::Var(var) => {
+                // `2*(*p)` must not become a power.
+                let name = self.name(*var);
+                let level = if name.starts_with('*') { Level::Product } else { Level::Atom };
+                return (name, level);
+            }
             Term::App(op, parts) => (*op, &parts[..]),
         };
         if !self.in_orig && self.is_of_orig(term) {
@@ -87,6 +92,11 @@ impl Printer<'_> {
     /// writes it: `orig(size(a[]))`, `orig(a[i])`.
     fn is_of_orig(&self, term: &Term) -> bool {
         match term.as_app() {
+            // Elsewhere the index would have to say `post(i)`.
+            Some((Op::Select, [Term::Var(array), index])) if let Sort::Array(_) = array.sort => {
+                let before = before_orig(self.scope.name(*array));
+                before.is_some_and(|name| name.ends_with("[]")) && index.occurrences().count() == 0
+            }
             Some((op, [source, ..]))
                 if term.is_derived() || op == Op::Sequence(SequenceOp::Slice) =>
             {
@@ -103,8 +113,10 @@ impl Printer<'_> {
         if matches!(sequence.sort(), Sort::Sequence(_)) && !index.contains(['`', '"']) {
             index = index.replace(" - ", "-").replace(" + ", "+");
         }
-        let is_plain =
-            sequence.as_var().is_some() && !name.contains('`') && !name.starts_with("post(");
+        let is_plain = sequence.as_var().is_some()
+            && !name.contains('`')
+            && !name.starts_with("post(")
+            && !name.ends_with("[])");
         let text = match name.split_once("[]") {
             Some((before, after)) if is_plain && !after.contains(['[', ',']) => {
                 format!("{before}[{index}]{after}")
@@ -188,6 +200,7 @@ pub(crate) fn before_orig(name: &str) -> Option<&str> {
 
 /// Whether a name can stand in a formula without backquotes.
 fn is_plain(name: &str) -> bool {
+    let name = name.strip_prefix('*').unwrap_or(name);
     let allowed = |c: char| c.is_alphanumeric() || "_.$@#:'()[]".contains(c);
     name.starts_with(|c: char| c.is_alphabetic() || "_$@:".contains(c))
         && name.replace("->", "").replace("(*", "").chars().all(allowed)

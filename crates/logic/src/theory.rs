@@ -11,6 +11,8 @@ use crate::{Formula, SequenceOp, Sort, Term};
 const MAX_LINKS: usize = 16;
 /// A remainder with at most this many values is also stated case by case.
 const MAX_CASES: i64 = 4;
+/// A modulus from here on is the wrap-around of a type.
+pub const LEAST_WRAP: i64 = 256;
 
 /// The applications met so far.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +60,9 @@ pub(crate) fn expansion(term: &Term) -> Option<Term> {
     Some(match term.as_app()? {
         (Abs, [a]) => a.with(Max, -a.clone()),
         (Near, [a, b, tolerance]) => between(-tolerance.clone(), &(a.clone() - b), tolerance),
+        (Separated, [p, q, n]) => {
+            Term::any([(p.clone() + n).with(Le, q), (q.clone() + n).with(Le, p)])
+        }
         (BitOr, [a, b]) => a.clone() + b - a.with(BitAnd, b),
         (BitXor, [a, b]) => a.clone() + b - a.with(BitAnd, b) * 2,
         (BitAnd, [a, Term::Const(mask)] | [Term::Const(mask), a]) => masked(a, mask.as_int()?),
@@ -75,6 +80,21 @@ pub(crate) fn expansion(term: &Term) -> Option<Term> {
         },
         _ => return None,
     })
+}
+
+/// What a quantified formula says of the index `at`: for `forall` that it is no exception, and for
+/// `exists` that it is no example. There is none if the formula binds its variable twice.
+pub(crate) fn instance(quantified: &Formula, at: &Term) -> Option<Formula> {
+    let (op @ (Forall | Exists), [bound, low, high, body]) = quantified.as_app()? else {
+        return None;
+    };
+    let rebinds = |part: &Term| matches!(part, Term::App(Forall | Exists, own) if own[0] == *bound);
+    let is_bound = |part: &Term| part.as_var().is_some_and(|var| var.bound_depth().is_some());
+    if body.subterms().any(rebinds) || at.subterms().any(is_bound) || !at.sort().is_integer() {
+        return None;
+    }
+    let claim = body.rewrite(&mut |part| (part == bound).then(|| at.clone()));
+    Some(when([low.with(Le, at), at.with(Lt, high)], if op == Forall { claim } else { !claim }))
 }
 
 /// `value & mask`, as a difference of remainders for each run of ones.
@@ -166,7 +186,10 @@ fn remainder(t: &Term, op: Op, a: &Term, b: &Term) -> Formula {
                     let least = if op == Rem { 1 - size } else { 0 };
                     Term::any((least..size).map(|value| t.with(Eq, value)))
                 });
-            Term::all([sign, within(size.into()), cases])
+            // A large modulus is that of a type, and most values never reach it.
+            let is_wrap = op == Mod && size >= LEAST_WRAP.into();
+            let fits = [is_wrap.into(), a.with(Ge, 0), a.with(Lt, size.clone())];
+            Term::all([sign, within(size.into()), cases, when(fits, quotient.with(Eq, 0))])
         }
         _ => Term::all([
             when([b.with(Ne, 0)], sign),

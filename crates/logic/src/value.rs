@@ -46,7 +46,7 @@ impl Float {
 /// An array: a repeating background, and the cells that were written over it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Array {
-    background: Vec<Value>,
+    background: Arc<[Value]>,
     cells: BTreeMap<Int, Value>,
 }
 
@@ -54,7 +54,7 @@ impl Array {
     /// The array that repeats `background`, which must not be empty, in both directions.
     pub fn repeating(background: Vec<Value>) -> Array {
         assert!(!background.is_empty());
-        Array { background, cells: BTreeMap::new() }
+        Array { background: background.into(), cells: BTreeMap::new() }
     }
 
     /// The element at `index`.

@@ -39,6 +39,10 @@ fn word_of(value: &Value) -> Option<i64> {
 }
 
 fn apply<'a>(op: Op, parts: &[Term], state: &impl Fn(Var) -> Option<&'a Value>) -> Option<i64> {
+    if let (Op::Select, [Term::Var(array), index]) = (op, parts) {
+        let Value::Array(array) = state(*array)? else { return None };
+        return word_of(array.get(&index.word(state)?.into()));
+    }
     let (first, rest) = parts.split_first()?;
     let mut a = first.word(state)?;
     match op {

@@ -1,7 +1,7 @@
 //! What the built-in prover must prove, and that it proves nothing false.
 
 use invaria_base::{Budget, Deadline};
-use invaria_logic::{Answer, Element, Op, Prover, Scope, Sort, Term, Value, Var, shortlist};
+use invaria_logic::{Answer, Array, Element, Op, Prover, Scope, Sort, Term, Value, Var, shortlist};
 
 fn scope() -> Scope {
     let integers = "a b c n p q r x y z".split(' ').map(|name| (name, Sort::Int));
@@ -52,6 +52,11 @@ fn proves() {
         "B == store(A, x, 5) && x != y && y == z |- B[y] == A[z] && B[x] == 5",
         "s == \"on\" |- s != \"off\"",
         "x >= 0 |- (x & 12) <= x",
+        "(forall i in [0, n): A[i] == c) |- forall i in [0, n + 1): store(A, n, c)[i] == c",
+        "(forall i in [0, n): A[p + i] <= A[p + i + 1]) && 0 <= x && x + 1 < n |- A[p + x] <= A[p + x + 2]",
+        "(forall i in [0, n): A[i] == B[n - 1 - i]) |- forall i in [0, n): B[i] == A[n - 1 - i]",
+        "0 <= x && x < n && A[x] > 0 |- exists i in [0, n): A[i] != 0",
+        "separated(p, q, n) && 0 <= x && x < n |- store(A, p + x, 1)[q + x] == A[q + x]",
     ] {
         assert!(answer(claim).is_proved(), "{claim}");
     }
@@ -65,6 +70,8 @@ fn refutes() {
         "x == q*y + r && y >= 3 && q >= 2 |- x <= 100",
         "x*y == 6 |- x <= 2",
         "x != y |- A[x] == A[y]",
+        "(forall i in [0, n): A[i] == 1) |- A[n] == 1",
+        "(exists i in [0, n): A[i] == 1) |- forall i in [0, n): A[i] == 1",
     ] {
         assert!(matches!(answer(claim), Answer::Refuted(_)), "{claim}");
     }
@@ -141,4 +148,46 @@ fn agrees_with_enumeration() {
         }
     }
     assert!(counts[0] > 300 && counts[1] > 300 && counts[2] < 100, "{counts:?}");
+}
+
+/// A formula about the elements of `A`, with quantifiers in any position.
+fn random_claim(random: &mut fastrand::Rng, depth: u32) -> String {
+    let mut pick =
+        |words: &'static str| random.choice(words.split(' ').collect::<Vec<_>>()).unwrap();
+    let (index, value) = (pick("i i i+1 a-i b"), pick("0 1 A[i] A[a]"));
+    let test = format!("{}[{index}] {} {value}", pick("A A store(A,b,1)"), pick("== != <="));
+    let range =
+        format!("{} i in [{}, {})", pick("forall forall exists"), pick("0 b"), pick("a a+1 2"));
+    let connective = pick("&& || ==> <==>");
+    match random.u32(..3 + depth) {
+        0 => test.replace('i', "a"),
+        1 | 2 => format!("({range}: {test})"),
+        _ => format!(
+            "({} {connective} {})",
+            random_claim(random, 0),
+            random_claim(random, depth - 1)
+        ),
+    }
+}
+
+#[test]
+fn agrees_with_enumeration_on_quantifiers() {
+    let (mut random, mut proved) = (fastrand::Rng::with_seed(7), 0);
+    for _ in 0..1200 {
+        let [one, other, goal] = [(); 3].map(|()| random_claim(&mut random, 2));
+        if answer(&format!("{one} && {other} |- {goal}")).is_proved() {
+            proved += 1;
+            let claim = scope().parse(&format!("{one} && {other} ==> {goal}")).unwrap();
+            for state in 0..16 * 32i64 {
+                let cells = (4..9).map(|bit| Value::from(state >> bit & 1)).collect();
+                let array = Value::Array(Array::repeating(cells).into());
+                let value = |var: Var| match var.sort {
+                    Sort::Int => Some(Value::from((state >> (2 * var.id) & 3) - 1)),
+                    _ => Some(array.clone()),
+                };
+                assert_eq!(claim.holds(&value), Some(true), "{}", scope().text(&claim));
+            }
+        }
+    }
+    assert!(proved > 200, "{proved}");
 }

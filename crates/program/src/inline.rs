@@ -42,9 +42,9 @@ impl Reach {
                         waiting.push(*callee)
                     }
                     Command::Observe(point) => {
-                        reach.used.extend(
-                            program.points[*point].variables.iter().copied().filter(is_global),
-                        );
+                        reach
+                            .used
+                            .extend(program.points[*point].reads().into_iter().filter(is_global));
                     }
                     _ => {}
                 }

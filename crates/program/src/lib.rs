@@ -8,6 +8,7 @@ mod inline;
 mod machine;
 mod program;
 mod task;
+mod view;
 
 pub use graph::{Command, Edge, Function, Location};
 pub use machine::{End, Environment, Machine};
@@ -16,3 +17,4 @@ pub use program::{
     Variable,
 };
 pub use task::{Predicate, PredicateId, Routine, Site, Task};
+pub use view::View;

@@ -4,7 +4,7 @@ use invaria_base::{Diagnostic, Position};
 use invaria_logic::{Formula, Op, Scope, Sort, Term, Var};
 use invaria_math::Int;
 
-use crate::Function;
+use crate::{Function, View};
 
 /// An index into [`Program::functions`].
 pub type FunctionId = usize;
@@ -79,6 +79,8 @@ pub struct Variable {
     pub faithful: Option<Formula>,
     /// For a pointer: those with the same number may be subtracted, which gives C's difference.
     pub region: Option<u32>,
+    /// The variable whose value at the entry of a function this one keeps.
+    pub entry_value_of: Option<Var>,
 }
 
 /// One way to start a run.
@@ -123,6 +125,24 @@ pub struct Point {
     pub position: Option<Position>,
     /// The variables that its facts may mention, in the order of their declarations.
     pub variables: Vec<Var>,
+    /// The arrays behind pointers that its facts may mention too.
+    pub views: Vec<View>,
+}
+
+impl Point {
+    /// All that its facts may mention.
+    pub fn names(&self) -> impl Iterator<Item = Var> {
+        self.variables.iter().copied().chain(self.views.iter().map(|view| view.var))
+    }
+
+    /// The variables whose values its facts depend on.
+    pub fn reads(&self) -> Vec<Var> {
+        let mut all = self.variables.clone();
+        for var in self.views.iter().flat_map(View::behind) {
+            all.extend((!all.contains(&var)).then_some(var));
+        }
+        all
+    }
 }
 
 /// A kind of failure.

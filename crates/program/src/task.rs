@@ -9,7 +9,7 @@ use invaria_logic::{Formula, Op, Scope, Term, Var};
 use crate::inline::{Reach, inline};
 use crate::{
     CheckId, CheckKind, Command, Entry, Function, FunctionId, Location, PointId, PointKind,
-    Program, Range, flow,
+    Program, Range, View, flow,
 };
 
 /// An index into [`Task::predicates`].
@@ -28,6 +28,8 @@ pub struct Predicate {
     pub cut: Option<(usize, Location)>,
     /// The point that is observed right there, whose variables are among the parameters.
     pub point: Option<PointId>,
+    /// The arrays behind pointers that the source can name there.
+    pub views: Vec<View>,
 }
 
 /// The start of the run, or a function that is not inlined.
@@ -123,6 +125,7 @@ impl<'a> Task<'a> {
 
     fn add_routine(&mut self, origin: FunctionId, mut graph: Function, reaches: &[Reach]) {
         let index = self.routines.len();
+        let views = self.views_ahead(&graph);
         for edge in &mut graph.edges {
             match &mut edge.command {
                 Command::Observe(point) if !self.is_own(self.program.points[*point].function) => {
@@ -151,13 +154,23 @@ impl<'a> Task<'a> {
                 command.terms().into_iter().flat_map(Term::occurrences).collect();
             match command {
                 Command::Check(check, _) if self.ignores(*check) => read.clear(),
-                Command::Observe(point) => read.extend(&self.program.points[*point].variables),
+                Command::Observe(point) => read.extend(self.program.points[*point].reads()),
                 Command::Call { callee, .. } => read.extend(&reaches[callee - 1].used),
                 Command::Relation { chosen, .. } => read.retain(|var| !chosen.contains(var)),
                 _ => {}
             }
             read
         });
+
+        // The copy of an array is costly, and only the points that count read it.
+        let is_copy = |var: Var| {
+            self.program.variables.get(var.index()).is_some_and(|own| own.entry_value_of.is_some())
+        };
+        for edge in &mut graph.edges {
+            if let Command::Assign(updates) = &mut edge.command {
+                updates.retain(|(var, _)| !is_copy(*var) || live[edge.to].contains(var.index()));
+            }
+        }
 
         let mut cuts = vec![None; graph.locations];
         let ends = [Function::EXIT].into_iter().filter(|exit| !order.contains(exit));
@@ -166,7 +179,7 @@ impl<'a> Task<'a> {
                 [only] if let Command::Observe(point) = graph.edges[only].command => Some(point),
                 _ => None,
             };
-            let parameters = match at {
+            let parameters: Vec<_> = match at {
                 Function::ENTRY if index > 0 => inputs.clone(),
                 Function::EXIT if index > 0 => outputs.clone(),
                 _ if heads[at]
@@ -179,9 +192,26 @@ impl<'a> Task<'a> {
                 _ => continue,
             };
             cuts[at] = Some(self.predicates.len());
-            self.predicates.push(Predicate { parameters, cut: Some((index, at)), point });
+            let views = views.get(&at).copied().unwrap_or_default().iter();
+            let is_live = |view: &&View| view.behind().all(|var| parameters.contains(&var));
+            let views = views.filter(is_live).cloned().collect();
+            self.predicates.push(Predicate { parameters, cut: Some((index, at)), point, views });
         }
         self.routines.push(Routine { origin, graph, outgoing, cuts, used, written, order, live });
+    }
+
+    /// The views of each point, by the locations where it is observed and where its ghosts are set.
+    fn views_ahead(&self, graph: &Function) -> BTreeMap<Location, &'a [View]> {
+        let mut views = BTreeMap::new();
+        for edge in graph.edges.iter().rev() {
+            let own = match edge.command {
+                Command::Observe(point) => Some(&self.program.points[point].views[..]),
+                Command::Assign(_) => views.get(&edge.to).copied(),
+                _ => None,
+            };
+            views.extend(own.map(|own| (edge.from, own)));
+        }
+        views
     }
 
     /// For each of `inputs`, a variable that still has its value at the exit.
@@ -222,18 +252,20 @@ impl<'a> Task<'a> {
             }
         }
         for (point, sites) in sites {
-            let variables = &self.program.points[point].variables;
+            let (parameters, views) =
+                (self.program.points[point].reads(), self.program.points[point].views.clone());
             let shared = match sites[..] {
                 [Some(cut)] if self.predicates[cut].point == Some(point) => Some(cut),
                 _ => None,
             };
             let predicate = shared
-                .filter(|&cut| self.predicates[cut].parameters.len() == variables.len())
+                .filter(|&cut| self.predicates[cut].parameters.len() == parameters.len())
                 .unwrap_or_else(|| {
                     self.predicates.push(Predicate {
-                        parameters: variables.clone(),
+                        parameters,
                         cut: None,
                         point: Some(point),
+                        views,
                     });
                     self.predicates.len() - 1
                 });

@@ -48,17 +48,7 @@ pub fn splitters(predicate: PredicateId, steps: &[Step], states: &States) -> Vec
     let (mut initially, mut unmoved) = (Vec::new(), Vec::new());
     let entries = steps.iter().filter(|step| step.target() == Some(predicate) && !step.is_loop());
     for entry in entries.take(MAX_ENTRIES) {
-        let keeper = |old: Var| {
-            let mut copies = states.parameters.iter().zip(&entry.results);
-            copies
-                .find(|(var, result)| result.as_var() == Some(old) && !changes(**var))
-                .map(|(var, _)| *var)
-        };
-        let start = |var: Var| {
-            let result = &entry.results[states.parameters.iter().position(|&own| own == var)?];
-            let known = result.occurrences().all(|old| keeper(old).is_some());
-            known.then(|| result.substitute(|old| keeper(old).map(Term::from)))
-        };
+        let start = |var: Var| entry.start(var, &states.parameters, |own| !changes(own));
         let at_start = |test: &Formula| {
             test.occurrences().all(|var| start(var).is_some()).then(|| test.substitute(start))
         };

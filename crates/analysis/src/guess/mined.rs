@@ -37,7 +37,8 @@ fn columns(task: &Task, parameters: &[Var]) -> Vec<Term> {
         let peers = pointers
             .iter()
             .filter(|&&other| region(other).is_some() && region(other) == region(pointer));
-        let anchor = *peers.min_by_key(|&&other| !task.scope.name(other).starts_with("orig("))?;
+        let anchor =
+            *peers.min_by_key(|&&other| task.program.variable(other).entry_value_of.is_none())?;
         (anchor != pointer).then(|| Term::from(pointer) - anchor)
     });
     offsets

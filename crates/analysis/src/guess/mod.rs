@@ -6,8 +6,10 @@ pub mod cases;
 mod dominance;
 pub mod hints;
 pub mod mined;
+pub mod outcomes;
 mod project;
 pub mod spacer;
 
 pub use dominance::{dominated, dominated_by};
 pub use project::project;
+use project::tidy;

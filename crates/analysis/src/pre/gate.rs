@@ -26,6 +26,7 @@ impl Gate {
         // Points would keep variables alive that no check depends on.
         for point in &mut program.points {
             point.variables.clear();
+            point.views.clear();
         }
         for edge in program.functions.iter_mut().flat_map(|own| &mut own.edges) {
             if let Command::Observe(point) = edge.command
@@ -78,6 +79,7 @@ impl Gate {
             function: entry.start,
             position: None,
             variables: inputs.clone(),
+            views: Vec::new(),
         });
         program.functions[entry.start] = start;
         Gate { program, inputs, given, point, edge }

@@ -315,6 +315,7 @@ fn variable_at<'a>(task: &'a Task, (routine, edge): Site) -> &'a Variable {
         usual: None,
         faithful: None,
         region: None,
+        entry_value_of: None,
     };
     match task.routines[routine].graph.edges[edge].command {
         Input { var, .. } | Approximate(var) => task.program.variable(var),

@@ -147,7 +147,14 @@ impl<'a> Reader<'a> {
                 earlier => format!("{stem}#{}", earlier + 1),
             };
         let (function, position) = (self.body.function, Some(self.tokens.position(at)));
-        self.program.points.push(Point { name, kind, function, position, variables });
+        self.program.points.push(Point {
+            name,
+            kind,
+            function,
+            position,
+            variables,
+            views: Vec::new(),
+        });
         self.emit(Command::Observe(self.program.points.len() - 1));
     }
 

@@ -157,6 +157,7 @@ impl<'a> Reader<'a> {
                 function: 0,
                 position: Some(self.tokens.position(name)),
                 variables: self.state().collect(),
+                views: Vec::new(),
             });
         }
         Ok(index)

@@ -54,6 +54,11 @@ impl Speller<'_> {
                     joined(&[range, body.clone()], link)?
                 ))
             }
+            Some((Op::Separated, [p, q, count])) if !is_c => {
+                let last = self.number(&(count.clone() - 1))?;
+                let [p, q] = [p, q].map(|own| self.name(own.as_var()?));
+                Some(format!("\\separated({} + (0 .. {last}), {} + (0 .. {last}))", p?, q?))
+            }
             Some((op, [a, b])) if op.is_comparison() => self.comparison(op, a, b),
             _ => None,
         }
@@ -63,7 +68,10 @@ impl Speller<'_> {
         if let Some(depth) = var.bound_depth() {
             return Some(format!("k_{depth}"));
         }
-        let name = self.program.scope.name(var);
+        self.spell_name(self.program.scope.name(var))
+    }
+
+    fn spell_name(&self, name: &str) -> Option<String> {
         match (name.strip_prefix("orig(").and_then(|own| own.strip_suffix(')')), self.dialect) {
             (Some(before), Dialect::Acsl) => Some(format!("\\at({before}, Pre)")),
             (Some(before), Dialect::Ensures) => Some(format!("\\old({before})")),
@@ -80,14 +88,51 @@ impl Speller<'_> {
         }
     }
 
+    /// `term` with C's operators, where `name` spells each number.
+    fn text(&self, term: &Term, name: &dyn Fn(Var) -> Option<String>) -> Option<String> {
+        let (mut scope, mut is_complete) = (Scope::default(), true);
+        let renamed = term.rewrite(&mut |part| {
+            let text = match part {
+                Term::Var(var) => name(*var),
+                Term::App(Op::Select, own) => {
+                    own[0].as_var().and_then(|array| self.element(array, &own[1]))
+                }
+                _ => return None,
+            };
+            is_complete &= text.is_some();
+            Some(scope.declare(text.unwrap_or_default(), part.sort()).into())
+        });
+        is_complete.then(|| scope.text(&renamed).replace('`', ""))
+    }
+
+    /// An index or a count.
+    fn number(&self, term: &Term) -> Option<String> {
+        let name = |var: Var| self.name(var).filter(|_| var.sort != Sort::Pointer);
+        self.text(&with_c_operators(term)?, &name)
+    }
+
+    /// An element of an array, as it is now or was at the entry.
+    fn element(&self, array: Var, index: &Term) -> Option<String> {
+        let name = self.program.scope.name(array).replace("[]", "");
+        if !self.program.scope.name(array).ends_with(')') {
+            return Some(format!("{}[{}]", self.spell_name(&name)?, self.number(index)?));
+        }
+        let before = name.strip_prefix("orig(")?.strip_suffix(')')?;
+        let at = |index: &str| self.spell_name(&format!("orig({before}[{index}])"));
+        // Inside the parentheses, a variable would mean its value at the entry.
+        match index.occurrences().next() {
+            Some(_) => Some(format!("(\\let at_ = {}; {})", self.number(index)?, at("at_")?)),
+            None => at(&self.number(index)?),
+        }
+    }
+
     fn comparison(&self, op: Op, a: &Term, b: &Term) -> Option<String> {
         let whole = a.with(op, b);
-        let variables = whole.subterms().filter_map(Term::as_var).unique().collect_vec();
         let pointers =
-            variables.iter().copied().filter(|var| var.sort == Sort::Pointer).collect_vec();
+            whole.occurrences().filter(|var| var.sort == Sort::Pointer).unique().collect_vec();
         let is_c = matches!(self.dialect, Dialect::C(_));
         if let ([pointer], Term::Var(_), Op::Eq | Op::Ne) = (&pointers[..], a, op)
-            && *b == Term::int(0)
+            && b.as_number().is_some_and(|own| own.is_zero())
         {
             let (symbol, null) =
                 (if op == Op::Eq { "==" } else { "!=" }, if is_c { "0" } else { "\\null" });
@@ -108,18 +153,11 @@ impl Speller<'_> {
             return None;
         }
         let cast = if let Dialect::C(bits) = self.dialect { self.cast(&plain, bits)? } else { "" };
-        let mut scope = Scope::default();
-        let mut renamed = Vec::new();
-        for var in variables {
-            let name = match origin(var) {
-                Some(origin) => format!("({} - {})", self.name(var)?, self.name(origin)?),
-                None => format!("{cast}{}", self.name(var)?),
-            };
-            renamed.push((var, scope.declare(name, var.sort)));
-        }
-        let text = scope
-            .text(&plain.substitute(|var| Some(renamed.iter().find(|own| own.0 == var)?.1.into())));
-        let mut parts = vec![text.replace('`', "")];
+        let name = |var: Var| match origin(var) {
+            Some(origin) => Some(format!("({} - {})", self.name(var)?, self.name(origin)?)),
+            None => Some(format!("{cast}{}", self.name(var)?)),
+        };
+        let mut parts = vec![self.text(&plain, &name)?];
         // WP gives a difference no meaning unless it is told that both pointers are in one object.
         for (own, origin) in origins.into_iter().filter(|(own, origin)| own != origin) {
             parts.push(format!(

@@ -103,9 +103,8 @@ impl Source {
         let listed =
             found().flat_map(|own| &own.invariants).filter(|own| own.status == Status::Proved);
         let texts = listed.map(|own| &own.text).chain(found().flat_map(|own| &own.proof));
-        let facts = texts.filter_map(|text| {
-            self.program.scope.parse_among(text, point.variables.iter().copied()).ok()
-        });
+        let facts =
+            texts.filter_map(|text| self.program.scope.parse_among(text, point.names()).ok());
         let (facts, spelled): (Vec<_>, Vec<_>) =
             facts.filter_map(|fact| spell(&fact).map(|text| (fact, text))).unzip();
         // The other tool may not see what takes products to see, so each kind is shortened by itself.

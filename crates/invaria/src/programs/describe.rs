@@ -79,11 +79,7 @@ impl<'a> Describer<'a> {
                 .then(|| self.program.functions[point.function].name.clone()),
             position: point.position.clone(),
             source: point.position.as_ref().and_then(|position| self.source_line(position)),
-            variables: point
-                .variables
-                .iter()
-                .map(|&var| Variable::new(scope.name(var), var.sort))
-                .collect(),
+            variables: point.names().map(|var| Variable::new(scope.name(var), var.sort)).collect(),
 
             ..Point::default()
         }

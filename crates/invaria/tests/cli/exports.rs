@@ -76,11 +76,16 @@ fn is_proved_by_wp(workspace: &Workspace, file: &str) -> bool {
 
 #[test]
 fn frama_c_proves_the_annotated_source() {
-    let workspace =
-        Workspace::with(&[("division.c", DIVISION), ("calls.c", CALLS), ("buffers.c", BUFFERS)]);
+    let workspace = Workspace::with(&[
+        ("division.c", DIVISION),
+        ("calls.c", CALLS),
+        ("buffers.c", BUFFERS),
+        ("arrays.c", include_str!("../../../../examples/arrays.c")),
+    ]);
     for arguments in [
         "verify --check assert calls.c",
         "buffers.c",
+        "arrays.c",
         "infer division.c --assume 'x >= 0 && y > 0'",
     ] {
         let outcome = workspace.run(&format!("{arguments} --format acsl -o proved.c"));

@@ -98,7 +98,39 @@ fn an_unreachable_point_has_the_one_invariant_false() {
 #[test]
 fn proves_facts_about_all_the_elements_of_an_array() {
     let source = "int main(void) { int a[20], i; for (i = 0; i < 20; i++) a[i] = 3; return 0; }";
-    finds(source, "", "loop", "proved forall j in [0, i): a[j] == 3");
+    finds(source, ALONE, "loop", "proved forall j in [0, i): a[j] == 3");
+}
+
+const ARRAYS: &str = include_str!("../../../../examples/arrays.c");
+
+#[test]
+fn gives_the_contracts_of_functions_over_pointers() {
+    for (entry, wanted) in [
+        ("index_of", "forall i in [0, return): items[i] != key"),
+        ("index_of", "return < count ==> items[return] == key"),
+        ("length", "forall i in [0, return): text[i] != 0"),
+        ("flip", "forall i in [0, count): items[i] == orig(items[])[count - i - 1]"),
+        (
+            "double_into",
+            "separated(to, from, count) ==> (forall i in [0, count): to[i] == 2*from[i])",
+        ),
+    ] {
+        let options = format!("{ALONE} --entry {entry}");
+        finds(ARRAYS, &options, &format!("{entry}:exit"), &format!("proved {wanted}"));
+    }
+}
+
+#[test]
+fn a_copy_that_may_overlap_is_proved_only_on_condition() {
+    let found = facts(ARRAYS, "--entry double_into", "exit");
+    assert!(!found.iter().any(|fact| fact.starts_with("proved forall")), "{found:#?}");
+}
+
+#[test]
+fn tells_the_ways_out_of_a_function_apart() {
+    let source = "struct queue { int size, room; };
+        int admit(struct queue *q) { if (q->size >= q->room) return 0; q->size++; return 1; }";
+    finds(source, ALONE, "exit", "proved orig(q->size) < q->room ==> return == 1");
 }
 
 #[test]

@@ -6,8 +6,11 @@ use invaria_math::Poly;
 use rustc_hash::FxHashMap;
 
 use super::prop::Prop;
-use crate::theory::{Theory, expansion};
-use crate::{Constraint, Formula, Op, Sign, Sort, Term, Value};
+use crate::theory::{Theory, expansion, instance};
+use crate::{Constraint, Formula, Op, Sign, Sort, Term, Value, Var};
+
+/// Witnesses are numbered from here. No caller's variable is.
+const FIRST_WITNESS: u32 = 3 << 30;
 
 #[derive(Clone, Default)]
 pub struct Encoder {
@@ -15,6 +18,10 @@ pub struct Encoder {
     pub numbers: FxHashMap<Term, u32>,
     /// For each variable, whether it is an integer.
     pub integer: Vec<bool>,
+    /// The new variables that stand for an exception to a `forall` or an example of an `exists`.
+    pub witnesses: Vec<Term>,
+    /// The formulas among the terms that start with a quantifier.
+    pub quantified: Vec<Formula>,
     theory: Theory,
     /// What is known of the new variables, and has not been handed out yet.
     unsaid: Vec<Formula>,
@@ -66,11 +73,28 @@ impl Encoder {
             _ => match expansion(formula) {
                 Some(simpler) => self.prop(&simpler, truth),
                 None => {
-                    let variable = self.variable(formula);
-                    self.compare(&variable, if truth { Op::Gt } else { Op::Le }, &Poly::default())
+                    let atom = self.opaque(formula, truth);
+                    Prop::join(true, [atom].into_iter().chain(self.witness(formula, truth)))
                 }
             },
         }
+    }
+
+    /// That `formula` has this `truth`, without a look inside it.
+    pub fn opaque(&mut self, formula: &Formula, truth: bool) -> Prop {
+        let variable = self.variable(formula);
+        self.compare(&variable, if truth { Op::Gt } else { Op::Le }, &Poly::default())
+    }
+
+    /// If some index must show that `formula` has this `truth`, that a new variable does.
+    fn witness(&mut self, formula: &Formula, truth: bool) -> Option<Prop> {
+        let (op, _) = formula.as_app()?;
+        (op == if truth { Op::Exists } else { Op::Forall }).then_some(())?;
+        let id = FIRST_WITNESS + self.witnesses.len() as u32;
+        let witness = Term::from(Var { id, sort: Sort::Int });
+        let unremarkable = instance(formula, &witness)?;
+        self.witnesses.push(witness);
+        Some(self.prop(&unremarkable, false))
     }
 
     fn choice(
@@ -112,7 +136,8 @@ impl Encoder {
         let number = self.integer.len() as u32;
         self.integer.push(term.sort() != Sort::Real);
         self.numbers.insert(term.clone(), number);
-        if term.as_app().is_some() {
+        if let Term::App(op, _) = term {
+            self.quantified.extend(matches!(op, Op::Forall | Op::Exists).then(|| term.clone()));
             self.unsaid.push(self.theory.introduce(term));
         }
         number

@@ -9,7 +9,8 @@ use itertools::Itertools;
 
 use super::encode::Encoder;
 use super::prop::Prop;
-use crate::{Constraint, Formula, Sign};
+use crate::theory::instance;
+use crate::{Constraint, Formula, Op, Sign, Term};
 
 /// The numbers of some assumptions, in ascending order.
 type Basis = Rc<[u32]>;
@@ -64,6 +65,8 @@ pub struct Kernel {
     encoder: Encoder,
     hypotheses: u32,
     temporaries: u32,
+    /// What is known of the terms that instances have brought. Every case of a split may use it.
+    background: Vec<Fact>,
 }
 
 impl Kernel {
@@ -76,6 +79,18 @@ impl Kernel {
         let (prop, known) = self.encoder.encode(formula, true);
         self.hypotheses += 1;
         [Fact { prop, basis: [self.hypotheses - 1].into() }, self.valid(known)]
+    }
+
+    /// That `quantified` binds the index `at`, if it is a true `forall` or a false `exists`.
+    pub fn instance(&mut self, quantified: &Formula, at: &Term) -> Option<Fact> {
+        let is_idle = self.encoder.opaque(quantified, quantified.as_app()?.0 == Op::Exists);
+        let (claim, known) = self.encoder.encode(&instance(quantified, at)?, true);
+        self.background.push(self.valid(known));
+        Some(self.valid(Prop::join(false, [is_idle, claim])))
+    }
+
+    pub fn background(&self) -> &[Fact] {
+        &self.background
     }
 
     /// The hypotheses from which `goal` follows, if `refute` finds its negation contradictory.

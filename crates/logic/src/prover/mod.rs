@@ -5,7 +5,9 @@
 
 mod encode;
 mod equations;
+mod instances;
 mod kernel;
+mod model;
 mod products;
 mod prop;
 mod search;
@@ -13,10 +15,10 @@ mod state;
 
 use invaria_base::Budget;
 use invaria_math::Rat;
-use rustc_hash::FxHashMap;
 
-use crate::{Formula, Op, Sort, Term, Value, Var};
+use crate::{Formula, Op, Sort, Term, Var};
 use kernel::Kernel;
+pub use model::Model;
 use search::{Fuel, search};
 use state::{Halt, State};
 
@@ -35,30 +37,6 @@ impl Answer {
     /// Whether the goal follows.
     pub fn is_proved(&self) -> bool {
         matches!(self, Answer::Proved(_))
-    }
-}
-
-/// Values of variables. Any number that is not mentioned is 0, and any truth value false.
-#[derive(Clone, Debug, Default)]
-pub struct Model(pub(crate) FxHashMap<Var, Value>);
-
-impl Model {
-    /// The value of `var`.
-    pub fn value(&self, var: Var) -> Option<Value> {
-        self.0.get(&var).cloned().or_else(|| match var.sort {
-            Sort::Bool => Some(false.into()),
-            sort => sort.is_number().then(|| 0.into()),
-        })
-    }
-
-    /// The value of `term`.
-    pub fn evaluate(&self, term: &Term) -> Option<Value> {
-        term.evaluate(&|var| self.value(var))
-    }
-
-    /// Whether `formula` is known to be false here.
-    pub fn breaks(&self, formula: &Formula) -> bool {
-        self.evaluate(formula) == Some(false.into())
     }
 }
 
@@ -128,24 +106,17 @@ impl Prover {
     }
 
     fn decide(&self, goal: &Formula, fuel: Fuel, budget: &mut Budget) -> Answer {
-        let (mut kernel, mut values) = (self.kernel.clone(), None);
+        let (mut kernel, mut refutation) = (self.kernel.clone(), None);
         let used = kernel.prove(goal, |kernel: &mut Kernel, denial| {
-            match self
-                .state
-                .clone()
-                .map_or_else(|halt| halt, |state| search(state, vec![denial], fuel, kernel, budget))
-            {
+            let searched = |state| search(state, vec![denial], fuel, kernel, budget);
+            match self.state.clone().map_or_else(|halt| halt, searched) {
                 Halt::Absurd(absurd) => return Some(absurd),
-                Halt::Model(found) => values = Some(found),
+                Halt::Model(values) => refutation = Some(Model::of(kernel.encoder(), &values)),
                 Halt::Unknown => {}
             }
             None
         });
-        match (used, values) {
-            (Some(used), _) => Answer::Proved(used),
-            (None, Some(values)) => Answer::Refuted(model(&kernel, &values)),
-            (None, None) => Answer::Unknown,
-        }
+        used.map(Answer::Proved).or(refutation.map(Answer::Refuted)).unwrap_or(Answer::Unknown)
     }
 
     /// A lower bound of `term` that follows by linear reasoning alone, if there is one. It is a
@@ -158,38 +129,6 @@ impl Prover {
         let number = *named.kernel.encoder().numbers.get(&name)?;
         named.state.ok()?.minimum(&invaria_math::Poly::variable(number), budget)
     }
-}
-
-fn model(kernel: &Kernel, values: &[Rat]) -> Model {
-    let value = |sort, number: u32| match (
-        sort,
-        values.get(number as usize).cloned().unwrap_or_default(),
-    ) {
-        (Sort::Bool, value) => Value::Bool(value.is_positive()),
-        (_, value) => value.into(),
-    };
-    let numbers = &kernel.encoder().numbers;
-    let scalars = numbers.iter().filter_map(|(term, &number)| {
-        let var = term.as_var().filter(|var| var.sort == Sort::Bool || var.sort.is_number())?;
-        Some((var, value(var.sort, number)))
-    });
-    let mut model = Model(scalars.collect());
-    let mut reads: Vec<_> =
-        numbers.iter().filter(|(term, _)| matches!(term, Term::App(Op::Select, _))).collect();
-    reads.sort_by_key(|(term, number)| (term.subterms().count(), **number));
-    for (read, &number) in reads {
-        if let Some((_, [Term::Var(array @ Var { sort: Sort::Array(_), .. }), index])) =
-            read.as_app()
-            && let Some(Value::Int(index)) = model.evaluate(index)
-        {
-            let blank =
-                || Value::Array(crate::Array::repeating(vec![value(read.sort(), u32::MAX)]).into());
-            if let Value::Array(cells) = model.0.entry(*array).or_insert_with(blank) {
-                std::sync::Arc::make_mut(cells).set(index, value(read.sort(), number));
-            }
-        }
-    }
-    model
 }
 
 /// Whether the built-in prover finds that `goal` follows from `hypotheses`.
@@ -206,7 +145,10 @@ pub fn shortlist(context: &[Formula], facts: &[Formula], budget: &mut Budget) ->
         let is_bound = matches!(facts[at], Term::App(Op::Le | Op::Lt | Op::Ge | Op::Gt, _));
         let is_plain = is_bound && (!by_products || facts[at].occurrences().count() == 1);
         let fuel = if is_plain { Fuel::new(false).linear() } else { Fuel::new(false) };
-        budget.lend(STEPS_PER_FACT, |budget| prover.decide(&facts[at], fuel, budget).is_proved())
+        let is_quantified = facts[at].subterms().any(|own| matches!(own, Term::App(Op::Forall, _)));
+        budget.lend(if is_quantified { 8 * STEPS_PER_FACT } else { STEPS_PER_FACT }, |budget| {
+            prover.decide(&facts[at], fuel, budget).is_proved()
+        })
     };
     // First keep each fact that is news to the ones before it, and what those amount to.
     let (mut kept, mut prover) = (Vec::new(), Prover::new(context, budget));

@@ -4,12 +4,12 @@
 use std::convert::Infallible;
 
 use invaria_base::Budget;
-use invaria_math::{Monomial, Poly};
+use invaria_math::{Monomial, Poly, Rat};
 
 use super::kernel::{Fact, Kernel};
-use super::products;
 use super::prop::Prop;
 use super::state::{Halt, Point, State};
+use super::{instances, products};
 use crate::{Constraint, Sign};
 
 /// How often each kind of step that could go on for ever may still be taken on this branch.
@@ -22,6 +22,7 @@ pub struct Fuel {
     products: u32,
     cases: u32,
     trials: u32,
+    instances: u32,
     /// Whether to look for a model in later cases, after one case was left open.
     persistent: bool,
 }
@@ -40,6 +41,7 @@ impl Fuel {
             products: 4,
             cases: 12,
             trials: 12,
+            instances: 10,
             persistent,
         }
     }
@@ -108,7 +110,11 @@ impl Search<'_> {
             if fractional.is_none() && self.is_model(&point) {
                 let mut values = point.values;
                 self.state.equations.complete(&mut values);
-                return Err(Halt::Model(values));
+                facts = self.instantiate(&values)?;
+                if facts.is_empty() {
+                    return Err(Halt::Model(values));
+                }
+                continue;
             }
             let holds =
                 |constraint: &Constraint| constraint.sign.admits(&point.linear(&constraint.poly));
@@ -128,6 +134,24 @@ impl Search<'_> {
         let curved = bounds.iter().filter(|bound| bound.poly().degree() > 1);
         curved.chain(equations.rules()).all(|fact| point.satisfies(fact.constraint()))
             && choices.iter().rev().all(|choice| choice.shadow.holds(&|atom| point.satisfies(atom)))
+    }
+
+    /// Excludes a model that breaks a quantifier. There are no facts if it is not seen to.
+    fn instantiate(&mut self, values: &[Rat]) -> Result<Vec<Fact>, Halt> {
+        let unseen = |own: &Self| own.kernel.background()[own.state.background..].to_vec();
+        let mut facts = Vec::new();
+        // Until it has all the background, the model may give the terms there any value.
+        if unseen(self).is_empty() {
+            let broken = instances::broken(self.kernel.encoder(), values);
+            if !broken.is_empty() && !take(&mut self.fuel.instances) {
+                return Err(Halt::Unknown);
+            }
+            self.budget.spend(10 * self.kernel.encoder().quantified.len() as u64)?;
+            facts.extend(broken.iter().filter_map(|(own, at)| self.kernel.instance(own, at)));
+        }
+        facts.extend(unseen(self));
+        self.state.background = self.kernel.background().len();
+        Ok(facts)
     }
 
     /// Excludes a fractional value of the integer `x`.

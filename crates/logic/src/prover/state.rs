@@ -42,6 +42,8 @@ pub struct State {
     /// The inequalities, in normal form, in the order in which the simplex numbers them.
     pub bounds: Vec<Fact>,
     pub choices: Vec<Choice>,
+    /// How much of the kernel's background is among the facts.
+    pub background: usize,
     simplex: Simplex,
     columns: Rc<FxHashMap<Monomial, u32>>,
 }

@@ -103,7 +103,9 @@ impl fmt::Display for Script {
 /// `term` with bit operations and reads of copied arrays spelled out where the theory can.
 fn expanded(term: &Term) -> Term {
     term.rewrite(&mut |term| match term.as_app()? {
-        (Op::BitAnd | Op::BitOr | Op::BitXor, _) => Some(expanded(&expansion(term)?)),
+        (Op::BitAnd | Op::BitOr | Op::BitXor | Op::Separated, _) => {
+            Some(expanded(&expansion(term)?))
+        }
         (Op::Select, [array, _])
             if array.subterms().any(|part| matches!(part, Term::App(Op::Copy, _))) =>
         {

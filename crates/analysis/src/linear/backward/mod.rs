@@ -81,6 +81,7 @@ pub fn cut_at(task: &mut Task, wanted: impl Fn(PointId) -> bool) {
                     task.scope.vars().filter(|&var| routine.is_live(var, from)).collect();
                 routine.cuts[from] = Some(task.predicates.len());
                 task.predicates.push(Predicate {
+                    views: Vec::new(),
                     parameters,
                     cut: Some((index, from)),
                     point: Some(point),

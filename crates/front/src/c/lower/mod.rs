@@ -18,6 +18,7 @@ mod pointer;
 mod statement;
 mod store;
 mod value;
+mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +42,7 @@ const MAX_SIZE: usize = 2_000_000;
 pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program, Diagnostic> {
     let entry = tree.entry(options.entry.as_deref())?;
     let is_main = entry.is_some_and(|id| matches!(&*tree.routines[id].name, "main" | "mainQ"));
-    let (mut memory, mut views) = (Memory::new(tree, !is_main), point::Views::default());
+    let (mut memory, mut views) = (Memory::new(tree, !is_main), view::Views::default());
     memory.aliasing = options.aliasing;
     loop {
         let mut lowering = Lowering {
@@ -82,7 +83,7 @@ struct Lowering<'l, 'a> {
     /// None if each function is one.
     entry: Option<RoutineId>,
     memory: &'l mut Memory<'a>,
-    views: &'l mut point::Views,
+    views: &'l mut view::Views,
     program: Program,
     body: Body,
     variables: Variables,

@@ -47,7 +47,10 @@ impl Lowering<'_, '_> {
                 let base = self.place(base);
                 self.member(&base, *number)
             }
-            ExprKind::Index(array, index) => self.element(array, index, expr),
+            ExprKind::Index(array, index) => {
+                self.note_view(expr);
+                self.element(array, index, expr)
+            }
             ExprKind::Deref(pointer) => {
                 self.note_view(expr);
                 let mut pointer = self.value(pointer).pointer();

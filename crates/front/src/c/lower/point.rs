@@ -11,18 +11,11 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use super::call::Argument;
 use super::cleanup::{Footprint, touched_before};
+use super::view::Reached;
 use crate::c::lexer::Span;
 use crate::c::memory::{Cell, CellId, Fate, Origin};
-use crate::c::tree::{Definition, Expr, ExprKind, ObjectId, RoutineId};
+use crate::c::tree::{Definition, ObjectId, RoutineId};
 use crate::c::types::Kind;
-
-/// What is read through pointer variables, such as `*p` and `s->size`. It outlasts a pass.
-#[derive(Default)]
-pub struct Views {
-    used: BTreeMap<ObjectId, BTreeMap<String, Expr>>,
-    /// The pointers that are assigned after their declarations.
-    moving: BTreeSet<ObjectId>,
-}
 
 #[derive(Default)]
 pub struct Points {
@@ -30,8 +23,9 @@ pub struct Points {
     traces: FxHashMap<RoutineId, PointId>,
     /// The numbers of the lines asked for that have their points.
     placed: BTreeSet<usize>,
-    /// The variable that shows each view, and the variables behind it.
-    ghosts: BTreeMap<(ObjectId, String), (Var, BTreeSet<Var>)>,
+    /// The variable that shows each number behind a pointer, and the variables that it rests on.
+    pub ghosts: BTreeMap<(ObjectId, String), (Var, BTreeSet<Var>)>,
+    arrays: BTreeMap<PointId, Vec<Reached>>,
     frames: BTreeMap<FunctionId, Frame>,
 }
 
@@ -41,44 +35,12 @@ struct Frame {
     /// The edges that are left free to set ghosts.
     entry_edge: usize,
     exit_edge: usize,
-    /// The visible parameters, and the views through them.
+    /// The visible parameters, and the numbers behind them.
     parameters: Vec<Var>,
-    views: Vec<Var>,
+    ghosts: Vec<Var>,
 }
 
 impl Lowering<'_, '_> {
-    /// Notes that the function uses `place`, in case it is a number behind a pointer variable.
-    pub(super) fn note_view(&mut self, place: &Expr) {
-        let (mut base, mut path) = (place, Vec::new());
-        while let ExprKind::Member(whole, number) = &base.kind {
-            path.extend(
-                self.tree.types.record(&whole.ty).map(|own| own.fields[*number].name.as_str()),
-            );
-            base = whole;
-        }
-        if let ExprKind::Deref(pointer) = &base.kind
-            && let ExprKind::Object(id) = pointer.kind
-            && place.ty.integer().is_some()
-            && place.pure
-        {
-            let (own, path) = (
-                &self.tree.objects[id].name,
-                path.iter().rev().filter(|own| !own.is_empty()).join("."),
-            );
-            let name = if path.is_empty() { format!("*{own}") } else { format!("{own}->{path}") };
-            let is_new =
-                self.views.used.entry(id).or_default().insert(name, place.clone()).is_none();
-            self.memory.learn(is_new);
-        }
-    }
-
-    pub(super) fn note_move(&mut self, target: &Expr) {
-        if let (ExprKind::Object(id), Some(_)) = (&target.kind, target.ty.pointee()) {
-            let is_new = self.views.moving.insert(*id);
-            self.memory.learn(is_new);
-        }
-    }
-
     /// The variables of `cell` that facts may mention: scalars, and plain arrays of integers.
     fn shown(&self, cell: CellId) -> Vec<Var> {
         let is_faithful = |&id: &CellId| {
@@ -95,29 +57,6 @@ impl Lowering<'_, '_> {
         vars.filter(|var| var.sort.is_number() || var.sort == Sort::Array(Element::Int)).collect()
     }
 
-    /// The ghosts of the views through `objects`, each with its present value.
-    fn views_of(&mut self, objects: &[ObjectId]) -> Vec<(Var, Term)> {
-        let mut ghosts = Vec::new();
-        for &id in objects {
-            let is_still = !self.views.moving.contains(&id) && !self.tree.objects[id].address_taken;
-            let views = self.views.used.get(&id).filter(|_| is_still).cloned();
-            for (name, expr) in views.into_iter().flatten() {
-                let place = self.unchecked(|own| own.place(&expr));
-                let is_shared =
-                    place.choices.iter().any(|own| self.memory.has(own.cell, Fate::Shared));
-                if place.choices.is_empty() || is_shared {
-                    continue;
-                }
-                let (value, key) = (self.load(&place).term(), (id, name));
-                let known = self.points.ghosts.get(&key).map(|(ghost, _)| *ghost);
-                let ghost = known.unwrap_or_else(|| self.variable(&key.1, &expr.ty, false));
-                self.points.ghosts.insert(key, (ghost, value.variables()));
-                ghosts.push((ghost, value));
-            }
-        }
-        ghosts
-    }
-
     fn add_point(
         &mut self,
         name: String,
@@ -129,11 +68,12 @@ impl Lowering<'_, '_> {
         *count += 1;
         let name = if *count > 1 { format!("{name}#{count}") } else { name };
         let position = Some(self.tree.tokens.position(at));
-        self.program.points.push(Point { name, kind, function: self.body.id, position, variables });
+        let (function, views) = (self.body.id, Vec::new());
+        self.program.points.push(Point { name, kind, function, position, variables, views });
         self.program.points.len() - 1
     }
 
-    /// Observes `objects`, and the views through them.
+    /// Observes `objects`, and what lies behind them.
     fn observe_objects(&mut self, suffix: &str, kind: PointKind, at: usize, objects: &[ObjectId]) {
         let Some(routine) = self.body.routine.filter(|_| !self.tree.tokens.is_system(at)) else {
             return;
@@ -144,10 +84,13 @@ impl Lowering<'_, '_> {
             self.tree.routines[routine].definition().map_or(&[][..], |own| &own.parameters);
         // A `return` may have come before the declaration of a local.
         let is_set = |id: &ObjectId| kind != PointKind::Exit || parameters.contains(id);
-        let views = self.views_of(&objects.iter().copied().filter(is_set).collect_vec());
+        let objects = objects.iter().copied().filter(is_set).collect_vec();
+        let arrays = self.arrays_behind(&objects, parameters);
+        let views = self.numbers_behind(&objects);
         variables.extend(views.iter().map(|(ghost, _)| *ghost));
         let point =
             self.add_point(format!("{}:{suffix}", self.body.graph.name), kind, at, variables);
+        self.points.arrays.insert(point, arrays);
         // A proof that starts at the point needs to be told again what the ghosts stand for.
         let meaning =
             Term::all(views.iter().map(|(ghost, value)| Term::from(*ghost).with(Op::Eq, value)));
@@ -195,15 +138,11 @@ impl Lowering<'_, '_> {
         let objects = self.body.visible.clone();
         let cells: Vec<_> = objects.iter().map(|&id| self.memory.object(id)).collect();
         let parameters = cells.into_iter().flat_map(|cell| self.shown(cell)).collect();
-        let views = self.views_of(&objects);
+        let views = self.numbers_behind(&objects);
         let ghosts = views.iter().map(|(ghost, _)| *ghost).collect();
         self.emit(Command::Assign(views));
-        let frame = Frame {
-            entry_edge: self.body.graph.edges.len(),
-            exit_edge: 0,
-            parameters,
-            views: ghosts,
-        };
+        let frame =
+            Frame { entry_edge: self.body.graph.edges.len(), exit_edge: 0, parameters, ghosts };
         self.points.frames.insert(self.body.id, frame);
         self.emit(Command::SKIP);
         if self.entry.is_some() && self.entry != self.body.routine {
@@ -290,6 +229,7 @@ impl Lowering<'_, '_> {
         let (mut copies, mut updates) = (BTreeMap::new(), Vec::new());
         for &(var, source) in vars {
             let copy = self.copy_of(var, Some(&rename(self.program.scope.name(var))));
+            self.program.variables[copy.index()].entry_value_of = Some(var);
             copies.insert(var, copy);
             updates.push((copy, source.into()));
         }
@@ -302,38 +242,66 @@ impl Lowering<'_, '_> {
         let globals = self.shown_globals();
         let behind: FxHashMap<_, _> = self.points.ghosts.values().cloned().collect();
         let points = (0..self.program.points.len())
+            .filter(|&id| self.program.points[id].kind != PointKind::Trace)
             .into_group_map_by(|&id| self.program.points[id].function);
         for (function, frame) in std::mem::take(&mut self.points.frames) {
             let Footprint { used, written } = &footprints[function];
+            let points = points.get(&function).map_or(&[][..], Vec::as_slice);
+            let mut arrays: Vec<Vec<_>> =
+                points.iter().map(|id| self.points.arrays.remove(id).unwrap_or_default()).collect();
+            for own in &mut arrays {
+                own.retain(|array| {
+                    let is_local = !frame.parameters.contains(&array.root);
+                    let exists = |var: Var| is_local || self.program.variable(var).global;
+                    array.contents().all(|var| used.contains(&var) && exists(var))
+                });
+            }
             let globals = globals.iter().copied().filter(|var| used.contains(var)).collect_vec();
             let is_main = !self.memory.is_open && self.program.entries[0].function == function;
+            // In a whole program, every call would pay for a copy of the arrays that it changes.
+            let is_kept =
+                |var: &Var| written.contains(var) && (var.sort.is_number() || self.memory.is_open);
             let changed = (frame.parameters.iter().chain(globals.iter().filter(|_| !is_main)))
-                .filter(|var| written.contains(var) && var.sort.is_number())
-                .chain(frame.views.iter().filter(|own| !behind[own].is_disjoint(written)))
-                .map(|&var| (var, var))
+                .filter(|var| is_kept(var))
+                .chain(frame.ghosts.iter().filter(|own| !behind[own].is_disjoint(written)))
+                .copied()
                 .collect_vec();
-            let origs = self
-                .copy_at((function, frame.entry_edge), &changed, |name| format!("orig({name})"));
+            let passed = arrays.iter().flatten().filter(|own| frame.parameters.contains(&own.root));
+            let hidden =
+                passed.flat_map(|own| own.element.occurrences().chain(own.object.occurrences()));
+            let kept = changed.iter().copied().chain(hidden.filter(is_kept));
+            let kept = kept.unique().map(|var| (var, var)).collect_vec();
+            let origs =
+                self.copy_at((function, frame.entry_edge), &kept, |name| format!("orig({name})"));
             // At the exit, a parameter stands for its value at the entry, as in ACSL.
             let parameters =
                 frame.parameters.iter().filter_map(|var| Some((*var, *origs.get(var)?)));
             let restored =
                 self.copy_at((function, frame.exit_edge), &parameters.collect_vec(), str::to_owned);
             let has_value = touched_before(&self.program, function, footprints);
-            for &id in points.get(&function).into_iter().flatten() {
+            for (&id, arrays) in points.iter().zip(arrays) {
                 let Point { kind, variables, .. } = &mut self.program.points[id];
-                let is_restored =
-                    |var: &Var| *kind == PointKind::Exit && restored.contains_key(var);
-                if *kind == PointKind::Trace {
-                    continue;
-                }
-                let locals = variables.iter().filter(|&&var| has_value(id, var));
-                let locals = locals.map(|var| if is_restored(var) { &restored[var] } else { var });
+                let kind = *kind;
+                let restored =
+                    |var: Var| restored.get(&var).copied().filter(|_| kind == PointKind::Exit);
+                variables.retain(|&var| has_value(id, var));
+                let arrays =
+                    arrays.into_iter().filter(|own| variables.contains(&own.root)).collect_vec();
+                let locals = variables.iter().map(|&var| restored(var).unwrap_or(var));
                 let earlier = changed
                     .iter()
-                    .filter(|(var, _)| *kind != PointKind::Entry && !is_restored(var));
-                let all = locals.chain(&globals).chain(earlier.map(|(var, _)| &origs[var]));
-                *variables = all.copied().unique_by(|&var| self.program.scope.name(var)).collect();
+                    .filter(|&&var| kind != PointKind::Entry && restored(var).is_none());
+                let all =
+                    locals.chain(globals.iter().copied()).chain(earlier.map(|var| origs[var]));
+                *variables = all.unique_by(|&var| self.program.scope.name(var)).collect();
+                for array in arrays {
+                    let is_passed =
+                        kind != PointKind::Entry && frame.parameters.contains(&array.root);
+                    let at_entry =
+                        |var| restored(var).or(origs.get(&var).copied()).filter(|_| is_passed);
+                    let views = self.views_of(&array, at_entry, written, kind);
+                    self.program.points[id].views.extend(views);
+                }
             }
         }
     }

@@ -263,8 +263,12 @@ impl Lowering<'_, '_> {
         let Some(cells) = self.memory.choices(&targets).or(is_untyped.then(Vec::new)) else {
             return Pointer::bare(address, targets);
         };
-        let after =
-            self.input(format!("\\length({name})"), Sort::Int, all.clone(), between(24, 64));
+        let after = self.input(
+            format!("\\length({name})"),
+            Sort::Int,
+            all.clone(),
+            between(1 << 20, 1 << 24),
+        );
         let before = self.input(format!("\\offset({name})"), Sort::Int, all.clone(), between(0, 0));
         let (low, high) = (address.clone() - before, address.clone() + after);
         let is_null = Term::all([address.with(Op::Eq, 0), low.with(Op::Eq, &high)]);
