@@ -16,7 +16,7 @@ use crate::pursuit::{Goal, Pursuit};
 use crate::run::Counterexample;
 use crate::step::reads_array;
 use crate::symbolic::Unrolling;
-use crate::{Settings, present};
+use crate::{Settings, SolverUse, present};
 
 /// The number of random runs that the first guesses come from.
 const RUNS: usize = 160;
@@ -56,8 +56,8 @@ pub struct Inference {
     pub points: Vec<Findings>,
     /// The failures that runs came across.
     pub failures: Vec<Counterexample>,
-    /// Whether an SMT solver took part.
-    pub used_solver: bool,
+    /// What the SMT solver had to do with it.
+    pub solver_use: SolverUse,
     /// Why the work was cut short, if it was.
     pub stop: Option<Stop>,
 }
@@ -83,7 +83,7 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
     Inference {
         points: points.collect(),
         failures: failures(&engine),
-        used_solver: engine.solver.has_answered(),
+        solver_use: SolverUse::default().and(&engine.solver),
         stop: settings.deadline.check().err(),
     }
 }

@@ -19,6 +19,6 @@ mod views;
 pub use infer::{Evidence, Findings, Inference, infer, sample};
 pub use pre::{Example, Listed, Precondition, Termination, listing, precondition};
 pub use run::{Counterexample, Input};
-pub use settings::Settings;
+pub use settings::{Settings, SolverUse};
 pub use verify::{Verdict, Verification, verify};
 pub mod linear;

@@ -1,6 +1,7 @@
-//! What the caller decides.
+//! What the caller decides, and what became of the solver that it names.
 
 use invaria_base::Deadline;
+use invaria_logic::{Solver, SolverFault};
 
 /// How to analyse a program.
 #[derive(Clone, Copy)]
@@ -17,4 +18,21 @@ pub struct Settings<'a> {
     pub deadline: &'a Deadline,
     /// Hears what long work is busy with.
     pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+/// What the SMT solver had to do with a result.
+#[derive(Clone, Debug, Default)]
+pub struct SolverUse {
+    /// Whether it took part.
+    pub answered: bool,
+    /// The first thing that went wrong with it.
+    pub fault: Option<SolverFault>,
+}
+
+impl SolverUse {
+    /// This, and the work of one more `solver`.
+    pub(crate) fn and(&self, solver: &Solver) -> SolverUse {
+        let fault = self.fault.as_ref().or(solver.fault()).cloned();
+        SolverUse { answered: self.answered || solver.has_answered(), fault }
+    }
 }

@@ -9,12 +9,12 @@ use invaria_program::{CheckId, CheckKind, Command, Entry, PointId, PointKind, Pr
 use invaria_proof::Lemma;
 use itertools::Itertools;
 
-use crate::Settings;
 use crate::carry::carry;
 use crate::engine::Engine;
 use crate::infer::{Evidence, Findings, findings};
 use crate::pursuit::{Goal, Pursuit};
 use crate::run::Counterexample;
+use crate::{Settings, SolverUse};
 
 /// What became of a check.
 #[derive(Clone, Debug)]
@@ -36,8 +36,8 @@ pub struct Verification {
     pub points: Vec<Findings>,
     /// The proof of the checks that are proved, in SMT-LIB, if it was asked for and has such a form.
     pub certificate: Option<String>,
-    /// Whether an SMT solver took part.
-    pub used_solver: bool,
+    /// What the SMT solver had to do with it.
+    pub solver_use: SolverUse,
     /// Why the work was cut short, if it was.
     pub stop: Option<Stop>,
 }
@@ -97,7 +97,7 @@ pub fn verify(
         certificate,
         verdicts,
         points: points.collect(),
-        used_solver: engine.solver.has_answered(),
+        solver_use: SolverUse::default().and(&engine.solver),
         stop,
     }
 }

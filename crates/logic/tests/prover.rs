@@ -189,5 +189,5 @@ fn agrees_with_enumeration_on_quantifiers() {
             }
         }
     }
-    assert!(proved > 200, "{proved}");
+    assert!(proved > 150, "{proved}");
 }

@@ -23,8 +23,8 @@ use invaria_program::{CheckKind, Entry, Program};
 use invaria_proof::Lemma;
 use itertools::Itertools;
 
-use crate::Settings;
 use crate::linear::Pass;
+use crate::{Settings, SolverUse};
 use algebra::Algebra;
 use backward::weight;
 pub use evidence::{Example, Termination};
@@ -58,8 +58,8 @@ pub struct Precondition {
     pub example: Option<Example>,
     /// For each loop and recursion, whether it ends under the condition.
     pub loops: Vec<Termination>,
-    /// Whether an SMT solver took part.
-    pub used_solver: bool,
+    /// What the SMT solver had to do with it.
+    pub solver_use: SolverUse,
     /// Why the work was cut short, if it was.
     pub stop: Option<Stop>,
 }
@@ -71,7 +71,7 @@ struct Inquiry<'a> {
     passes: [Pass; 2],
     settings: Settings<'a>,
     solver: Solver,
-    used_solver: bool,
+    solver_use: SolverUse,
     /// Sets of inputs, in the order in which they were confirmed.
     safe: Vec<Formula>,
     doomed: Vec<Formula>,
@@ -94,7 +94,7 @@ pub fn precondition(
         passes,
         settings,
         solver: Solver::new(settings.solver.to_vec(), settings.deadline.clone()),
-        used_solver: false,
+        solver_use: SolverUse::default(),
         safe: Vec::new(),
         doomed: Vec::new(),
         lemmas: Vec::new(),
@@ -109,7 +109,7 @@ pub fn precondition(
     Precondition {
         example: inquiry.example(),
         loops: if condition == Term::FALSE { Vec::new() } else { inquiry.loops(&condition) },
-        used_solver: inquiry.used_solver || inquiry.solver.has_answered(),
+        solver_use: inquiry.solver_use.and(&inquiry.solver),
         program: inquiry.gate.program,
         inputs: inquiry.gate.inputs,
         given: inquiry.gate.given,

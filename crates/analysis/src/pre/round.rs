@@ -139,7 +139,7 @@ impl Inquiry<'_> {
             let mut engine = Engine::new(task, system, self.settings);
             engine.offer([lemmas, self.lemmas.clone()].concat(), false);
             let is_safe = explore(&mut engine);
-            self.used_solver |= engine.solver.has_answered();
+            self.solver_use = self.solver_use.and(&engine.solver);
             if is_safe {
                 self.lemmas = engine.proof.lemmas().to_vec();
                 return None;

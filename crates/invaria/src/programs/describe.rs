@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use invaria_analysis::{self as analysis, Evidence, Findings};
+use invaria_analysis::{self as analysis, Evidence, Findings, SolverUse};
 use invaria_base::{Diagnostic, Position, Stop};
-use invaria_logic::{Formula, Scope, Smt, Term, Var};
+use invaria_logic::{Formula, Scope, Smt, SolverFault, Term, Var};
 use invaria_program::{CheckId, CheckKind, PointKind, Program};
 use invaria_report::{
     Check, Counterexample, Input, Invariant, Outcome, Point, Report, Status, Variable,
@@ -35,7 +35,7 @@ impl<'a> Describer<'a> {
     }
 
     /// Adds what was found for one entry.
-    pub fn add(&mut self, points: &[Findings], used_solver: bool, stop: Option<Stop>) {
+    pub fn add(&mut self, points: &[Findings], solver: &SolverUse, stop: Option<Stop>) {
         for findings in points {
             let mut point = self.point(findings);
             if self.options.plots {
@@ -43,9 +43,19 @@ impl<'a> Describer<'a> {
             }
             self.report.points.push(point);
         }
-        if used_solver {
-            let asked = self.options.program.solver.as_deref().filter(|name| *name != "auto");
+        let asked = self.options.program.solver.as_deref().filter(|name| *name != "auto");
+        if solver.answered {
             self.report.provenance.solver = asked.unwrap_or("z3").into();
+        }
+        // Under `auto`, Z3 is optional.
+        let fault = solver
+            .fault
+            .iter()
+            .filter(|own| asked.is_some() || !matches!(own, SolverFault::Missing(_)));
+        for warning in fault.map(|own| Diagnostic::new(own.to_string())) {
+            if !self.report.warnings.contains(&warning) {
+                self.report.warnings.push(warning);
+            }
         }
         stop.into_iter().for_each(|stop| self.report.cut_short(stop));
     }
@@ -105,11 +115,9 @@ impl<'a> Describer<'a> {
             CheckKind::Overflow => "overflows",
         };
         let place = (Position { column: 0, ..check.position.clone() }, check.kind);
-        let message = format!(
-            "`{}` {what} with {}",
-            check.text,
-            counterexample(self.program, failure).describe()
-        );
+        let mut run = counterexample(self.program, failure);
+        run.inputs.retain(|input| !(input.name.starts_with("\\offset(") && input.value == "0"));
+        let message = format!("`{}` {what} with {}", check.text, run.describe());
         self.noted.entry(place).or_insert(message);
     }
 

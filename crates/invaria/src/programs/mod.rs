@@ -91,7 +91,7 @@ pub fn infer(program: &Program, options: &Options) -> Result<Report, Diagnostic>
     })?;
     let mut describer = Describer::new(program, options);
     for result in &results {
-        describer.add(&result.points, result.used_solver, result.stop);
+        describer.add(&result.points, &result.solver_use, result.stop);
         result.failures.iter().for_each(|failure| describer.note(failure));
     }
     let mut report = describer.finish();
@@ -141,7 +141,7 @@ pub fn verify(
     })?;
     let mut describer = Describer::new(program, options);
     for result in &results {
-        describer.add(&result.points, result.used_solver, result.stop);
+        describer.add(&result.points, &result.solver_use, result.stop);
         result.verdicts.iter().for_each(|(check, verdict)| describer.judge(*check, verdict));
     }
     let mut report = describer.finish();

@@ -84,7 +84,7 @@ pub fn pre(
     let mut describer = Describer::new(program, options);
     let mut points = Vec::new();
     for (found, listed, sampled) in &results {
-        describer.add(&[], found.used_solver, found.stop.or(listed.as_ref().err().copied()));
+        describer.add(&[], &found.solver_use, found.stop.or(listed.as_ref().err().copied()));
         for own in listed.iter().flatten() {
             let mut point = point(program, own, &mut describer);
             if let Some(findings) = sampled.iter().find(|findings| findings.point == own.point) {

@@ -109,7 +109,7 @@ fn gives_the_contracts_of_functions_over_pointers() {
         ("index_of", "forall i in [0, return): items[i] != key"),
         ("index_of", "return < count ==> items[return] == key"),
         ("length", "forall i in [0, return): text[i] != 0"),
-        ("flip", "forall i in [0, count): items[i] == orig(items[])[count - i - 1]"),
+        ("flip", "forall i in [0, count): items[count - i - 1] == orig(items[i])"),
         (
             "double_into",
             "separated(to, from, count) ==> (forall i in [0, count): to[i] == 2*from[i])",
