@@ -1,7 +1,7 @@
 //! Guess and check: the samples, the proof so far, and the ways to add to each.
 
 use invaria_base::Budget;
-use invaria_logic::{Answer, Formula, Op, Solver, Sort, Term, Value};
+use invaria_logic::{Answer, Formula, Op, Prover, Solver, Sort, Term, Value, Var};
 use invaria_mine::{Families, Family, Mined};
 use invaria_program::horn::{Head, System};
 use invaria_program::{PredicateId, Task};
@@ -11,8 +11,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
+use crate::growth::compounded;
 use crate::guess::cases::{Cell, cells};
-use crate::guess::{dominated, dominated_by, hints, mined};
+use crate::guess::{dominated, dominated_by, hints, mined, wrapping};
 use crate::leap::leaps;
 use crate::linear;
 use crate::run::Explorer;
@@ -38,6 +39,10 @@ pub struct Engine<'a> {
     pub doubtful: Vec<Lemma>,
     /// The steps left for splitting into cases, which can cost much and gain nothing.
     pub patience: Budget,
+    /// The variables that products, or sums in loops, flow into.
+    pub compounded: FxHashSet<Var>,
+    /// Whether lemmas are checked against all the tests of a path, however long it is.
+    pub is_thorough: bool,
     /// For the lemmas that read memory, how their point says them.
     pub wording: FxHashMap<Lemma, Formula>,
     /// How much more work than a single loop this task is allowed.
@@ -53,6 +58,7 @@ impl<'a> Engine<'a> {
         let size = 1 + system.predicates.iter().filter(|own| own.cut.is_some()).count() as u64 / 3;
         let proof = Proof::new(system);
         Engine {
+            compounded: compounded(task),
             task,
             system,
             settings,
@@ -62,6 +68,7 @@ impl<'a> Engine<'a> {
             proof,
             solver,
             doubtful: Vec::new(),
+            is_thorough: false,
             wording: FxHashMap::default(),
             patience: settings.deadline.budget(4_000_000),
             size,
@@ -173,6 +180,18 @@ impl<'a> Engine<'a> {
         self.retry(lemmas);
     }
 
+    /// Adds the congruences between counters that wrap around, where no equation says more.
+    pub fn add_wrapping(&mut self) {
+        let lemmas = self.cuts().flat_map(|cut| {
+            let (turns, entries): (Vec<_>, Vec<_>) =
+                self.steps_into(cut).partition(|step| step.is_loop());
+            let found = wrapping::congruences(&turns, &entries, &self.states()[cut].parameters);
+            found.into_iter().map(move |fact| Lemma::new(cut, fact))
+        });
+        let lemmas = self.not_implied(lemmas.collect());
+        self.offer(lemmas, false);
+    }
+
     /// Adds to the proof what is inductive among `lemmas`, and gives back the rest.
     pub fn offer(&mut self, lemmas: Vec<Lemma>, with_solver: bool) -> Vec<Rejection<'a>> {
         self.tell("proving");
@@ -180,14 +199,21 @@ impl<'a> Engine<'a> {
         let in_cases = lemmas.iter().any(|lemma| !lemma.when.is_empty());
         let budget = if in_cases { &mut self.patience } else { &mut plenty };
         let solver = with_solver.then_some(&mut self.solver);
-        self.proof.extend(lemmas, &mut Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver })
+        let effort = &mut Effort { budget, steps_per_goal: STEPS_PER_GOAL, solver };
+        if self.is_thorough {
+            self.proof.extend(lemmas, effort)
+        } else {
+            self.proof.extend_roughly(lemmas, effort)
+        }
     }
 
     /// The same for lemmas with quantifiers, which take more steps each.
     pub fn offer_hard(&mut self, lemmas: Vec<Lemma>) {
         let (budget, steps_per_goal) = (&mut self.budget(1_000_000), 8 * STEPS_PER_GOAL);
-        self.proof
-            .extend(lemmas, &mut Effort { budget, steps_per_goal, solver: Some(&mut self.solver) });
+        self.proof.extend_roughly(
+            lemmas,
+            &mut Effort { budget, steps_per_goal, solver: Some(&mut self.solver) },
+        );
     }
 
     /// The same for many guesses. A bound that the others imply is offered only if those fail.
@@ -310,6 +336,28 @@ impl<'a> Engine<'a> {
             }
         }
         first.unwrap_or_default()
+    }
+
+    /// Those `lemmas` that do not plainly follow from what is proved.
+    pub fn not_implied(&self, lemmas: Vec<Lemma>) -> Vec<Lemma> {
+        let mut budget = self.budget(100_000);
+        let mut news = Vec::new();
+        for own in lemmas.chunk_by(|a, b| a.predicate == b.predicate) {
+            let (known, facts) = (
+                self.proof.facts(own[0].predicate),
+                own.iter().map(|lemma| lemma.fact.clone()).collect_vec(),
+            );
+            let own = own
+                .iter()
+                .zip(dominated_by(&known, &facts))
+                .filter(|(lemma, implied)| !implied && !known.contains(&lemma.fact));
+            let prover = Prover::new(&known, &mut budget);
+            let is_news = |lemma: &&Lemma| {
+                !budget.lend(500, |budget| prover.prove(&lemma.fact, budget).is_proved())
+            };
+            news.extend(own.map(|(lemma, _)| lemma).filter(is_news).cloned());
+        }
+        news
     }
 
     /// Offers `more` lemmas together with the doubtful ones, which they may be what was missing for.

@@ -1,7 +1,7 @@
 //! The invariants of each point of a program.
 
 use invaria_base::Stop;
-use invaria_logic::{Answer, Formula, Op, Prover, Sort, Term};
+use invaria_logic::{Answer, Formula, Op, Sort, Term};
 use invaria_mine::Family;
 use invaria_program::horn::{Application, Head, System};
 use invaria_program::{CheckId, CheckKind, Entry, PointId, PredicateId, Program, Task};
@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::carry::carry;
 use crate::engine::Engine;
-use crate::guess::{dominated_by, mined, project};
+use crate::guess::{mined, project};
 use crate::pursuit::{Goal, Pursuit};
 use crate::run::Counterexample;
 use crate::step::reads_array;
@@ -75,7 +75,7 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
         let own = unproved.iter().filter(|(lemma, _)| lemma.predicate == predicate);
         let facts = present::shortlist(
             &engine,
-            predicate,
+            point,
             own.map(|(lemma, evidence)| (lemma.fact.clone(), *evidence)).collect(),
         );
         findings(&engine, point, facts)
@@ -153,6 +153,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.steer(4000, false);
     engine.attempt(0);
     engine.add_linear(20_000);
+    engine.add_wrapping();
     let mut open = prove_points(engine);
     for _ in 0..2 {
         if open.is_empty() {
@@ -186,7 +187,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
         .open
         .into_iter()
         .filter_map(|goal| if let Goal::Fact(lemma) = goal { Some(lemma) } else { None });
-    let open = not_implied(engine, open.collect());
+    let open = engine.not_implied(open.collect());
     let depths = challenge(engine, &open, false);
     let rated = open
         .into_iter()
@@ -202,7 +203,7 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
     for (&point, &predicate) in
         engine.task.points.iter().filter(|_| engine.settings.deadline.check().is_ok())
     {
-        let shown = &engine.task.program.points[point].variables;
+        let witnessed = engine.explorer.witnessed(point);
         let states = &engine.states()[predicate];
         let mut guesses = Vec::from_iter(states.rows.is_empty().then_some(Term::FALSE));
         let facts = engine.mine(states, false).facts;
@@ -213,7 +214,8 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
             sure.iter()
                 .filter(|fact| {
                     present::is_worth_doubt(fact)
-                        && fact.occurrences().all(|var| shown.contains(&var))
+                        && fact.occurrences().all(|var| witnessed.contains(&var))
+                        && !present::is_coincidence(engine, point, fact)
                         && mined::is_plausible(fact, engine.explorer.constants())
                 })
                 .map(|fact| Lemma::new(predicate, fact.clone())),
@@ -238,29 +240,7 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
         lemmas.extend(guesses.into_iter().map(|fact| Lemma::new(predicate, fact)));
     }
     engine.offer_strongest(lemmas);
-    not_implied(engine, justified)
-}
-
-/// Those `lemmas` that do not plainly follow from what is proved.
-fn not_implied(engine: &Engine, lemmas: Vec<Lemma>) -> Vec<Lemma> {
-    let mut budget = engine.budget(100_000);
-    let mut news = Vec::new();
-    for own in lemmas.chunk_by(|a, b| a.predicate == b.predicate) {
-        let (known, facts) = (
-            engine.proof.facts(own[0].predicate),
-            own.iter().map(|lemma| lemma.fact.clone()).collect_vec(),
-        );
-        let own = own
-            .iter()
-            .zip(dominated_by(&known, &facts))
-            .filter(|(lemma, implied)| !implied && !known.contains(&lemma.fact));
-        let prover = Prover::new(&known, &mut budget);
-        let is_news = |lemma: &&Lemma| {
-            !budget.lend(500, |budget| prover.prove(&lemma.fact, budget).is_proved())
-        };
-        news.extend(own.map(|(lemma, _)| lemma).filter(is_news).cloned());
-    }
-    news
+    engine.not_implied(justified)
 }
 
 /// Checks `lemmas` against symbolic states, and runs whatever breaks one, which adds to the samples.

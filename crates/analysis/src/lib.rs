@@ -2,6 +2,7 @@
 
 mod carry;
 mod engine;
+mod growth;
 mod guess;
 mod infer;
 mod leap;

@@ -6,7 +6,7 @@ use invaria_logic::{
 };
 use invaria_math::{Poly, Rat};
 use invaria_mine::{Fact, Families, Family};
-use invaria_program::{PredicateId, Task};
+use invaria_program::{PointId, PointKind, Task};
 use itertools::Itertools;
 
 use crate::engine::Engine;
@@ -19,12 +19,13 @@ use crate::views::is_relative;
 /// The prover's steps for the list of one point.
 const STEPS: u64 = 100_000;
 
-/// The facts of `predicate` that are proved, and the `unproved` ones, without any that the rest imply.
+/// The facts of `point` that are proved, and the `unproved` ones, without any that the rest imply.
 pub fn shortlist(
     engine: &Engine,
-    predicate: PredicateId,
+    point: PointId,
     unproved: Vec<(Formula, Evidence)>,
 ) -> Vec<(Formula, Evidence)> {
+    let predicate = engine.task.points[&point];
     let (task, states) = (engine.task, &engine.states()[predicate]);
     let proved = engine.stated(predicate, |lemma| lemma.when.is_empty());
     if proved.contains(&Term::FALSE) {
@@ -48,6 +49,7 @@ pub fn shortlist(
         !is_type_limit(fact)
             && !is_housekeeping(fact)
             && !is_idle(fact)
+            && !is_coincidence(engine, point, fact)
             && ignores_addresses(task, fact)
     });
     let facts = facts.map(|(fact, evidence)| (plainer(fact, &proved), evidence));
@@ -103,6 +105,19 @@ pub fn is_worth_doubt(fact: &Formula) -> bool {
     }
 }
 
+/// Whether `fact` is a nonlinear equation of variables that are only ever copied or counted. It is
+/// then a riddle for a few linear cases. Where the user has asked for the point, it stays.
+pub fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
+    let is_asked =
+        matches!(engine.task.program.points[point].kind, PointKind::Trace | PointKind::Location);
+    let is_nonlinear =
+        || Atoms::default().constraint(fact).is_some_and(|own| own.poly.degree() > 1);
+    matches!(fact, Term::App(Op::Eq, _))
+        && !is_asked
+        && fact.occurrences().all(|var| !engine.compounded.contains(&var))
+        && is_nonlinear()
+}
+
 /// That two variables differ is seldom of interest.
 fn is_idle(fact: &Formula) -> bool {
     matches!(fact, Term::App(Op::Ne, _)) && fact.occurrences().count() > 1
@@ -133,7 +148,7 @@ fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
         {
             1
         }
-        Some((Op::Or, _)) if fact.variables().len() > 1 => 2,
+        Some((Op::Or, _)) => 2,
         Some((Op::Eq, _)) if is_polynomial && degree == 1 => 0,
         Some((Op::Eq, _)) if is_polynomial => 3,
         Some((Op::Le | Op::Lt | Op::Ge | Op::Gt, _)) if is_polynomial => 4,
@@ -159,6 +174,17 @@ fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
         }
         _ => None,
     });
+    // Pointers are mined as offsets from a third, which may cancel out.
+    let mut atoms = Atoms::default();
+    let is_shorter = |own: &Formula| own.occurrences().count() < fact.occurrences().count();
+    let is_offset = fact.occurrences().any(|var| var.sort == Sort::Pointer);
+    if let Some(own) = atoms
+        .constraint(&fact)
+        .map(|own| atoms.formula(&own))
+        .filter(|own| is_offset && is_shorter(own))
+    {
+        return own;
+    }
     let is_natural = |dividend: &Term| {
         proved.iter().any(|own| matches!(own.as_app(), Some((Op::Ge, [term, least])) if term == dividend && least.as_int().is_some_and(|least| !least.is_negative())))
     };

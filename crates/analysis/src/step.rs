@@ -1,7 +1,8 @@
 //! Clauses as plain steps: a conjunction of tests, and the new state. Guesses and leaps are read
 //! off these.
 
-use invaria_logic::{Formula, LEAST_WRAP, Op, Term, Var};
+use invaria_logic::{Atoms, Formula, LEAST_WRAP, Op, Sign, Term, Var};
+use invaria_math::{Monomial, Rat};
 use invaria_program::horn::{Application, Clause, Head, System};
 use invaria_program::{PredicateId, Task};
 use itertools::Itertools;
@@ -199,15 +200,29 @@ pub fn is_type_limit(formula: &Formula) -> bool {
     is_inequality && formula.subterms().filter_map(Term::as_int).any(is_limit)
 }
 
-/// The same, or that it repeats the range of a variable or an element, such as that it is unsigned.
+/// The same, or that the types of its variables and elements imply it.
 pub fn says_type(task: &Task, formula: &Formula) -> bool {
-    let is_range = || {
-        let (_, [value, _]) = formula.as_app()? else { return None };
-        matches!(value, Term::Var(_) | Term::App(Op::Select, _)).then_some(())?;
-        let range = task.range(value.occurrences().next()?)?;
-        Some(range.contains(value).operands_of(Op::And).contains(formula))
+    let least = || {
+        let mut atoms = Atoms::default();
+        let bound = atoms.constraint(formula).filter(|own| own.sign == Sign::NonNegative)?;
+        let least = |(monomial, coefficient): &(Monomial, Rat)| {
+            let &[x] = monomial.factors() else { return None };
+            let atom = &atoms.terms()[x as usize];
+            matches!(atom, Term::Var(_) | Term::App(Op::Select, _)).then_some(())?;
+            let range = task.range(atom.occurrences().next()?)?;
+            Some(
+                coefficient
+                    * Rat::from(
+                        if coefficient.is_positive() { &range.low } else { &range.high }.clone(),
+                    ),
+            )
+        };
+        Some(
+            bound.poly.variable_terms().iter().map(least).sum::<Option<Rat>>()?
+                + bound.poly.constant_term(),
+        )
     };
-    is_type_limit(formula) || is_range() == Some(true)
+    is_type_limit(formula) || least().is_some_and(|own| !own.is_negative())
 }
 
 pub fn reads_array(term: &Term) -> bool {

@@ -110,12 +110,16 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
         engine.steer(3000, false);
         engine.attempt(0);
     });
-    pursuit.then(engine, |engine| engine.add_linear(50_000));
+    pursuit.then(engine, |engine| {
+        engine.add_linear(50_000);
+        engine.add_wrapping();
+    });
     pursuit.then(engine, |engine| {
         engine.sample(60, true);
         engine.steer(20_000, false);
     });
     pursuit.then(engine, |engine| drop(carry(engine, false)));
+    engine.is_thorough = true;
     pursuit.by_blocking(engine);
     pursuit.then(engine, |engine| {
         engine.sample(300, false);

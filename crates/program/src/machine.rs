@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use invaria_logic::{Formula, Op, Term, Value, Var};
+use smallvec::SmallVec;
 
 use crate::{CheckId, Command, Function, Location, PointId, PredicateId, Site, Task};
 
@@ -236,33 +237,29 @@ impl<'a> Machine<'a> {
     }
 
     fn assign(&mut self, updates: &[(Var, Term)]) -> Result<(), End> {
-        match updates {
-            // An array is changed in place, so that filling one takes linear time.
-            [(var, term)]
-                if let Some((Op::Store, [Term::Var(array), at, value])) = term.as_app()
-                    && array == var =>
-            {
-                let (at, value) = (self.evaluate(at)?, self.evaluate(value)?);
-                let slot = &mut self.slots[var.index()];
-                slot.approximate |= at.approximate || value.approximate;
-                let (Some(Value::Array(array)), Some(Value::Int(at)), Some(value)) =
-                    (&mut slot.value, at.value, value.value)
-                else {
-                    return Err(End::Abandoned);
-                };
-                Arc::make_mut(array).set(at, value);
+        // An array is changed in place, so that filling one takes linear time.
+        let change = |(var, term): &(Var, Term)| match term.as_app() {
+            Some((Op::Store, [Term::Var(array), at, value])) if array == var => {
+                Ok((Some(self.evaluate(at)?), self.evaluate(value)?))
             }
-            [(var, term)] => self.slots[var.index()] = self.evaluate(term)?,
-            _ => {
-                let values = updates.iter().map(|(_, term)| self.evaluate(term)).collect::<Result<
-                    Vec<_>,
-                    _,
-                >>(
-                )?;
-                updates
-                    .iter()
-                    .zip(values)
-                    .for_each(|((var, _), slot)| self.slots[var.index()] = slot);
+            _ => Ok((None, self.evaluate(term)?)),
+        };
+        let changes: SmallVec<[_; 2]> = updates.iter().map(change).collect::<Result<_, End>>()?;
+        for ((var, _), (at, value)) in updates.iter().zip(changes) {
+            let slot = &mut self.slots[var.index()];
+            let Some(at) = at else {
+                *slot = value;
+                continue;
+            };
+            slot.approximate |= at.approximate || value.approximate;
+            let (Some(Value::Array(array)), Some(Value::Int(at)), Some(value)) =
+                (&mut slot.value, at.value, value.value)
+            else {
+                return Err(End::Abandoned);
+            };
+            // A write through a pointer leaves all but one of its possible targets as they are.
+            if *array.get(&at) != value {
+                Arc::make_mut(array).set(at, value);
             }
         }
         Ok(())

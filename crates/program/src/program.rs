@@ -159,6 +159,18 @@ pub enum CheckKind {
     Overflow,
 }
 
+impl CheckKind {
+    /// What a proof takes for granted about it, in words, since a run ends there.
+    pub fn assumption(self) -> Option<&'static str> {
+        match self {
+            CheckKind::Assert => None,
+            CheckKind::Division => Some("no division by zero"),
+            CheckKind::Bounds => Some("no invalid access"),
+            CheckKind::Overflow => Some("no signed overflow"),
+        }
+    }
+}
+
 /// A place at which a run can fail.
 #[derive(Clone, Debug)]
 pub struct Check {

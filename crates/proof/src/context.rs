@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use invaria_logic::{Answer, Formula, Model, Op, Prover, Term};
 use invaria_program::PredicateId;
 use invaria_program::horn::{Clause, System};
 use rustc_hash::FxHashMap;
 
+use crate::slice::{Slicer, is_plain};
 use crate::{Effort, Lemma};
 
 /// The most cases that a predicate is split into.
@@ -42,7 +44,10 @@ fn undecided(when: &[Formula], case: &[Formula]) -> Option<Vec<Formula>> {
     rest.map(|test| (!case.contains(&!test.clone())).then(|| test.clone())).collect()
 }
 
-/// Hypotheses, each with the lemma that it comes from.
+/// A formula, and the lemma that it comes from.
+type Hypothesis = (Formula, Option<usize>);
+
+/// Hypotheses, digested for many goals.
 #[derive(Clone)]
 pub struct Context {
     formulas: Vec<Formula>,
@@ -50,16 +55,22 @@ pub struct Context {
     /// The source's hypotheses by their text, since many goals merely repeat one.
     stated: Rc<FxHashMap<Formula, usize>>,
     prover: Prover,
+    /// Whether it pays to prepare the prover.
+    has_many_goals: bool,
     /// States that satisfy the hypotheses. Each refutes many goals at once.
     models: Vec<Model>,
+    /// If this slices, the hypotheses that are assumed only as far as they bear on a goal.
+    reserve: Option<Vec<Hypothesis>>,
+    slicer: Option<Rc<Slicer>>,
+    slices: FxHashMap<FixedBitSet, Context>,
 }
 
 impl Context {
     /// What the lemmas say of `source` in `case`.
     pub fn source(
-        source: Option<PredicateId>,
-        case: &[Formula],
+        (source, case): (Option<PredicateId>, &[Formula]),
         (lemmas, assumable): Assumable,
+        slices: bool,
         effort: &mut Effort,
     ) -> Context {
         let own = lemmas
@@ -70,17 +81,24 @@ impl Context {
             Some((Term::all(undecided(&lemma.when, case)?).with(Op::Implies, &lemma.fact), at))
         });
         let facts: Vec<_> = facts.collect();
-        let prover = Prover::new([], effort.budget);
-        let stated = Rc::new(facts.iter().cloned().collect());
         let empty = Context {
             formulas: Vec::new(),
             origins: Vec::new(),
-            stated,
-            prover,
+            stated: Rc::new(facts.iter().cloned().collect()),
+            prover: Prover::new([], effort.budget),
+            has_many_goals: true,
             models: Vec::new(),
+            reserve: slices.then(Vec::new),
+            slicer: None,
+            slices: FxHashMap::default(),
         };
         let tests = case.iter().map(|test| (test.clone(), None));
         empty.with(tests.chain(facts.into_iter().map(|(fact, at)| (fact, Some(at)))), effort)
+    }
+
+    /// The lemma of the source that `goal` repeats.
+    pub fn stating(&self, goal: &Formula) -> Option<usize> {
+        self.stated.get(goal).copied()
     }
 
     /// This at the end of the path of `clause`.
@@ -104,24 +122,57 @@ impl Context {
         )
     }
 
-    pub fn with(
+    pub fn with(&self, more: impl IntoIterator<Item = Hypothesis>, effort: &mut Effort) -> Context {
+        self.extended(more, self.reserve.clone(), effort)
+    }
+
+    fn extended(
         &self,
-        more: impl IntoIterator<Item = (Formula, Option<usize>)>,
+        more: impl IntoIterator<Item = Hypothesis>,
+        mut reserve: Option<Vec<Hypothesis>>,
         effort: &mut Effort,
     ) -> Context {
-        let mut context = Context { models: Vec::new(), ..self.clone() };
+        let (mut formulas, mut origins) = (self.formulas.clone(), self.origins.clone());
         for (formula, origin) in more {
-            context.formulas.push(formula);
-            context.origins.push(origin);
+            match &mut reserve {
+                Some(reserve) if !is_plain(&formula) => reserve.push((formula, origin)),
+                _ => {
+                    formulas.push(formula);
+                    origins.push(origin);
+                }
+            }
         }
-        let new = &context.formulas[self.formulas.len()..];
-        effort.budget.lend(
-            4 * effort.steps_per_goal + 8 * context.formulas.len() as u64,
-            |budget| {
-                context.prover.assume(new, budget);
-            },
-        );
-        context
+        let (mut prover, new) = (self.prover.clone(), &formulas[self.formulas.len()..]);
+        let steps = 4 * effort.steps_per_goal + 8 * formulas.len() as u64;
+        effort.budget.lend(steps, |budget| prover.assume(new, budget));
+        let (stated, models, slices) = (self.stated.clone(), Vec::new(), FxHashMap::default());
+        let has_many_goals = self.reserve.is_none();
+        Context {
+            formulas,
+            origins,
+            stated,
+            prover,
+            has_many_goals,
+            models,
+            reserve,
+            slicer: None,
+            slices,
+        }
+    }
+
+    /// This with as much of its reserve as bears on `goal`.
+    fn slice(&mut self, goal: &Formula, effort: &mut Effort) -> Option<&mut Context> {
+        let reserve = self.reserve.as_ref().filter(|_| !self.prover.is_absurd())?;
+        let formulas = || reserve.iter().map(|(formula, _)| formula);
+        let slicer = self.slicer.get_or_insert_with(|| Rc::new(Slicer::new(formulas()))).clone();
+        let topic = slicer.topic(goal);
+        if !self.slices.contains_key(&topic) {
+            let weakened =
+                slicer.slice(&topic).zip(reserve).map(|(own, (_, origin))| (own, *origin));
+            let slice = self.extended(weakened.filter(|(own, _)| *own != Term::TRUE), None, effort);
+            self.slices.insert(topic.clone(), slice);
+        }
+        self.slices.get_mut(&topic)
     }
 
     /// The proof of every goal, if the hypotheses plainly contradict each other.
@@ -133,12 +184,21 @@ impl Context {
     pub fn prove(&mut self, goal: &Formula, effort: &mut Effort) -> Answer {
         if *goal == Term::TRUE {
             return Answer::Proved(Vec::new());
-        } else if let Some(&lemma) = self.stated.get(goal) {
+        } else if let Some(lemma) = self.stating(goal) {
             return Answer::Proved(vec![lemma]);
+        } else if effort.budget.left() == 0 {
+            return Answer::Unknown;
+        } else if let Some(slice) = self.slice(goal, effort) {
+            // What refutes a goal in a slice need not be a state of the whole.
+            return Some(slice.prove(goal, effort))
+                .filter(Answer::is_proved)
+                .unwrap_or(Answer::Unknown);
         } else if let Some(model) = self.models.iter().find(|model| model.breaks(goal)) {
             return Answer::Refuted(model.clone());
         }
-        effort.budget.lend(4 * effort.steps_per_goal, |budget| self.prover.prepare(budget));
+        if self.has_many_goals {
+            effort.budget.lend(4 * effort.steps_per_goal, |budget| self.prover.prepare(budget));
+        }
         let mut answer =
             effort.budget.lend(effort.steps_per_goal, |budget| self.prover.prove(goal, budget));
         if let Answer::Refuted(model) = &answer

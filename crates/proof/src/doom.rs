@@ -85,7 +85,7 @@ impl<'a> Doom<'a> {
                     continue;
                 }
                 let source = sources.entry(region.predicate).or_insert_with(|| {
-                    Context::source(Some(region.predicate), &[], (lemmas, &all), effort)
+                    Context::source((Some(region.predicate), &[]), (lemmas, &all), false, effort)
                 });
                 let open = region.moves.iter().filter(|own| own.to.is_none_or(|to| alive[to]));
                 let stuck: Vec<_> = open
@@ -232,7 +232,7 @@ fn never_blocks(routine: &Routine, task: &Task, effort: &mut Effort) -> bool {
         Command::Relation { .. } => Term::FALSE,
         _ => Term::TRUE,
     };
-    let mut nothing = Context::source(None, &[], (&[], &[]), effort);
+    let mut nothing = Context::source((None, &[]), (&[], &[]), false, effort);
     let is_passable = |edge: &&Edge| match &edge.command {
         Command::Check(check, test) => *test != Term::FALSE || task.ignores(*check),
         _ => true,

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use invaria_logic::{Answer, Formula, Model};
+use invaria_logic::{Answer, Formula, Model, Term};
 use invaria_program::horn::{Application, Clause, Head};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::{Context, cases};
+use crate::slice::is_plain;
 use crate::{Effort, Lemma, Proof};
+
+/// The nodes in the harder tests of a path from which slicing pays.
+const LONG_PATH: usize = 250;
 
 /// A candidate that could not be proved.
 #[derive(Clone, Debug)]
@@ -24,6 +28,8 @@ pub struct Rejection<'s> {
 struct Group<'s> {
     clauses: &'s [Clause],
     case: Vec<Formula>,
+    /// Whether each goal gets only the hypotheses that bear on it.
+    slices: bool,
     /// For each clause and candidate of its head, the lemmas that the last proof used.
     proofs: FxHashMap<(usize, usize), Vec<usize>>,
 }
@@ -44,6 +50,25 @@ impl<'s> Proof<'s> {
         candidates: impl IntoIterator<Item = Lemma>,
         effort: &mut Effort,
     ) -> Vec<Rejection<'s>> {
+        self.houdini(candidates, usize::MAX, effort)
+    }
+
+    /// The same, but much faster and a little weaker where paths are long.
+    pub fn extend_roughly(
+        &mut self,
+        candidates: impl IntoIterator<Item = Lemma>,
+        effort: &mut Effort,
+    ) -> Vec<Rejection<'s>> {
+        self.houdini(candidates, LONG_PATH, effort)
+    }
+
+    /// Slices the hypotheses of the clauses beside one that has over `most` nodes that are not plain.
+    fn houdini(
+        &mut self,
+        candidates: impl IntoIterator<Item = Lemma>,
+        most: usize,
+        effort: &mut Effort,
+    ) -> Vec<Rejection<'s>> {
         let mut draft = self.clone();
         let mut seen: FxHashSet<_> = self.lemmas.iter().cloned().collect();
         let mut numbers = vec![Vec::new(); self.system.predicates.len()];
@@ -59,9 +84,15 @@ impl<'s> Proof<'s> {
         }
         let sources = self.system.clauses.chunk_by(|a, b| a.source == b.source);
         let groups = sources.flat_map(|clauses| {
-            cases(clauses[0].source, &draft.lemmas).into_iter().map(|case| Group {
+            let is_long = |clause: &Clause| {
+                let hard = clause.constraints.iter().filter(|own| !is_plain(own));
+                clause.target().is_some() && hard.flat_map(Term::subterms).nth(most).is_some()
+            };
+            let slices = clauses.iter().any(is_long);
+            cases(clauses[0].source, &draft.lemmas).into_iter().map(move |case| Group {
                 clauses,
                 case,
+                slices,
                 proofs: FxHashMap::default(),
             })
         });
@@ -100,7 +131,7 @@ impl<'s> Houdini<'s, '_> {
                         .get(&(number, at))
                         .is_some_and(|used| used.iter().all(|&at| self.alive[at]))
                 };
-                let open: Vec<_> = self.candidates[head.predicate]
+                let mut open: Vec<_> = self.candidates[head.predicate]
                     .iter()
                     .copied()
                     .filter(|&at| self.alive[at] && !intact(at))
@@ -110,8 +141,19 @@ impl<'s> Houdini<'s, '_> {
                 }
                 let assumable = (&self.proof.lemmas[..], &self.alive[..]);
                 let source = source.get_or_insert_with(|| {
-                    Context::source(clause.source, &group.case, assumable, effort)
+                    Context::source((clause.source, &group.case), assumable, group.slices, effort)
                 });
+                // Most candidates are about what the path leaves alone.
+                open.retain(|&at| {
+                    let goal = self.proof.system.instantiate(&self.proof.lemmas[at].fact, head);
+                    source
+                        .stating(&goal)
+                        .map(|lemma| group.proofs.insert((number, at), vec![lemma]))
+                        .is_none()
+                });
+                if open.is_empty() {
+                    continue;
+                }
                 let path = source.along(clause, self.proof.system, assumable, effort);
                 for (at, answer) in self.answers(&open, head, path, effort) {
                     let model = match answer {

@@ -6,6 +6,7 @@
 mod context;
 mod doom;
 mod houdini;
+mod slice;
 mod smt;
 mod termination;
 
@@ -106,7 +107,8 @@ impl<'s> Proof<'s> {
             for case in
                 context::cases(clause.source, &self.lemmas).into_iter().filter(|_| *own == check)
             {
-                let source = Context::source(clause.source, &case, (&self.lemmas, &all), effort);
+                let source =
+                    Context::source((clause.source, &case), (&self.lemmas, &all), false, effort);
                 let mut path = source.along(clause, self.system, (&self.lemmas, &all), effort);
                 match path.prove(goal, effort) {
                     Answer::Proved(lemmas) => used.extend(lemmas),

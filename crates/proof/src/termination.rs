@@ -58,7 +58,7 @@ impl Proof<'_> {
         effort: &mut Effort,
     ) -> impl FnMut(&Formula, &mut Effort) -> bool + use<> {
         let assumable = (&self.lemmas[..], &vec![true; self.lemmas.len()][..]);
-        let source = Context::source(clause.source, &[], assumable, effort);
+        let source = Context::source((clause.source, &[]), assumable, false, effort);
         let mut path = source.along(clause, self.system, assumable, effort);
         move |goal, effort| path.prove(goal, effort).is_proved()
     }

@@ -128,6 +128,7 @@ impl<'a> Turn<'a> {
                 found.extend(holds.map(|holds| case.with(Op::Implies, holds)));
             }
         }
+        found.retain(|body| !says_type(self.task, body));
         found
     }
 

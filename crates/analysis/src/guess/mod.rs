@@ -9,6 +9,7 @@ pub mod mined;
 pub mod outcomes;
 mod project;
 pub mod spacer;
+pub mod wrapping;
 
 pub use dominance::{dominated, dominated_by};
 pub use project::project;

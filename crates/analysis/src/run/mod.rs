@@ -3,11 +3,13 @@
 //! A run that an assumption blocks goes back to its last cut and solves for choices that pass, and
 //! a run in a long simple loop leaps to its end. So points behind either still get samples.
 
+mod coverage;
 mod draw;
 mod script;
 
 use std::collections::BTreeMap;
 
+use fixedbitset::FixedBitSet;
 use invaria_base::Budget;
 use invaria_logic::{Formula, Term, Value, Var};
 use invaria_math::Int;
@@ -22,8 +24,9 @@ use crate::step::Step;
 use draw::Draw;
 pub use script::{Choices, Counterexample, Input, Script};
 
-/// The most rows that are kept of one predicate.
+/// The most rows that are kept of one predicate, and about the most values in them.
 const MAX_ROWS: usize = 2000;
+const MAX_VALUES: usize = 32_000;
 /// A run's first visits to a predicate are all sampled; later ones ever more seldom.
 const EARLY_VISITS: u32 = 6;
 /// A run tries to leap after this many visits to a loop's head.
@@ -46,6 +49,8 @@ struct World<'a> {
     task: &'a Task<'a>,
     draw: Draw,
     states: Vec<States>,
+    /// For each routine, the edges that some run has taken.
+    taken: Vec<FixedBitSet>,
     visits: Vec<u32>,
     keeps_all: bool,
     /// The choices that this leg should make, if it is told.
@@ -67,6 +72,11 @@ impl<'a> Explorer<'a> {
             task,
             draw,
             states,
+            taken: task
+                .routines
+                .iter()
+                .map(|own| FixedBitSet::with_capacity(own.graph.edges.len()))
+                .collect(),
             visits: Vec::new(),
             keeps_all: false,
             planned: None,
@@ -79,6 +89,11 @@ impl<'a> Explorer<'a> {
     /// The samples, by predicate.
     pub fn states(&self) -> &[States] {
         &self.world.states
+    }
+
+    /// The variables of `point` whose samples are evidence.
+    pub fn witnessed(&self, point: PointId) -> Vec<Var> {
+        coverage::witnessed(self.world.task, &self.world.taken, point)
     }
 
     /// The numbers that the program mentions, in ascending order.
@@ -335,8 +350,9 @@ impl World<'_> {
             && let Some(row) = self.row(predicate, machine)
         {
             let states = &mut self.states[predicate];
-            if states.rows.len() == MAX_ROWS {
-                states.rows.swap_remove(self.draw.random.usize(..MAX_ROWS));
+            let most = (MAX_VALUES / row.len().max(1)).clamp(MAX_ROWS / 5, MAX_ROWS);
+            if states.rows.len() == most {
+                states.rows.swap_remove(self.draw.random.usize(..most));
             }
             states.add(row);
         }
@@ -374,6 +390,10 @@ impl Environment for World<'_> {
         };
         self.made.push((site, values.clone()));
         Some(values)
+    }
+
+    fn passed(&mut self, (routine, edge): Site, _: &Machine) {
+        self.taken[routine].insert(edge);
     }
 
     fn pick(&mut self, count: usize) -> usize {

@@ -7,8 +7,6 @@ use invaria_logic::{Array, Formula, Op, Term, Value, Var};
 use invaria_math::Int;
 use invaria_program::{CheckId, Command, End, Environment, Location, Machine, Routine, Site, Task};
 
-use super::variable_at;
-
 /// The most edges that a replay takes.
 const MAX_STEPS: u64 = 60_000_000;
 /// The most inputs in a counterexample.
@@ -67,7 +65,7 @@ impl Script {
         self.0.iter().map(|(_, times)| times).sum()
     }
 
-    /// The failure that the script leads to, with addresses and lengths as small as are easily found.
+    /// The failure that the script leads to, with the first inputs as small as are easily found.
     pub fn failure(&self, task: &Task, budget: &mut Budget) -> Option<Counterexample> {
         let (mut script, mut best) = (self.clone(), self.replay(task, budget)?);
         let spare = &mut budget.deadline().budget(STEPS_TO_SHRINK);
@@ -75,11 +73,10 @@ impl Script {
             0..self.0.first().filter(|(_, times)| *times == 1).map_or(0, |(first, _)| first.len())
         {
             let [Value::Int(value)] = &self.0[0].0[at].1[..] else { continue };
-            let is_arbitrary = variable_at(task, self.0[0].0[at].0).usual.is_some();
             let sizes = [Int::ZERO].into_iter().chain((0..).map(Int::power_of_two));
-            for size in sizes.take_while(|size| is_arbitrary && size < value) {
+            for size in sizes.take_while(|size| *size < value.abs()) {
                 let mut smaller = script.clone();
-                smaller.0[0].0[at].1 = vec![size.into()];
+                smaller.0[0].0[at].1 = vec![if value.is_negative() { -size } else { size }.into()];
                 if spare.spend(STEPS_TO_START).is_ok()
                     && let Some(failure) =
                         smaller.replay(task, spare).filter(|own| own.check == best.check)

@@ -117,6 +117,8 @@ impl<'a> Describer<'a> {
         let place = (Position { column: 0, ..check.position.clone() }, check.kind);
         let mut run = counterexample(self.program, failure);
         run.inputs.retain(|input| !(input.name.starts_with("\\offset(") && input.value == "0"));
+        // Memory is long, and the rest would be cut off behind it.
+        run.inputs.sort_by_key(|input| input.value.starts_with('{'));
         let message = format!("`{}` {what} with {}", check.text, run.describe());
         self.noted.entry(place).or_insert(message);
     }

@@ -169,6 +169,10 @@ pub fn verify(
         None if is_proved => Verdict::Safe,
         None => Verdict::Unknown,
     });
+    if is_proved {
+        let shown = checks.check.iter().filter_map(|kind| kind.assumption()).collect::<Vec<_>>();
+        report.assumptions.retain(|own| !shown.contains(&own.as_str()));
+    }
     if report.checks.is_empty() {
         report.cut_short("there is nothing to check");
     }

@@ -85,7 +85,8 @@ fn frama_c_proves_the_annotated_source() {
     for arguments in [
         "verify --check assert calls.c",
         "buffers.c",
-        "arrays.c",
+        "arrays.c --entry index_of",
+        "arrays.c --entry length",
         "infer division.c --assume 'x >= 0 && y > 0'",
     ] {
         let outcome = workspace.run(&format!("{arguments} --format acsl -o proved.c"));

@@ -214,7 +214,9 @@ impl Lowering<'_, '_> {
             let object = &self.tree.objects[number];
             let is_stream = !object.is_defined && object.ty.pointee().is_some();
             let is_global = object.is_static && object.owner.is_none();
-            (cell.root == id && is_global && !is_stream).then_some((number, id))
+            // The fields of a constant would be listed at every point.
+            let is_table = object.ty.constant && !object.ty.is_scalar() && !object.ty.is_array();
+            (cell.root == id && is_global && !is_stream && !is_table).then_some((number, id))
         });
         roots.sorted().flat_map(|(_, root)| self.shown(root)).collect()
     }
