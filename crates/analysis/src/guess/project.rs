@@ -64,8 +64,8 @@ fn eliminate(
     let updates = updates.filter(|(var, result)| var != result && var.sort().element().is_none());
     let given = step.tests.iter().chain(known).filter(|test| !is_type_limit(test)).map(rename);
 
-    let mut solution = Solution::default();
-    solution.atoms = parameters.iter().map(|&var| var.into()).collect();
+    let atoms = parameters.iter().map(|&var| var.into()).collect();
+    let mut solution = Solution { atoms, values: Vec::new() };
     let (mut found, mut constraints, mut others) = (Vec::new(), Vec::new(), Vec::new());
     let updates = updates.map(|(var, result)| var.with(Op::Eq, result));
     for formula in first.iter().map(rename).chain(updates).chain(given) {

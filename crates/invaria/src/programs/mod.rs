@@ -5,6 +5,7 @@ mod options;
 mod pre;
 mod requires;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use invaria_analysis::{self as analysis, Findings, Settings};
@@ -169,9 +170,18 @@ pub fn verify(
         None if is_proved => Verdict::Safe,
         None => Verdict::Unknown,
     });
-    if is_proved {
-        let shown = checks.check.iter().filter_map(|kind| kind.assumption()).collect::<Vec<_>>();
-        report.assumptions.retain(|own| !shown.contains(&own.as_str()));
+    // What has been proved everywhere is no longer assumed.
+    let judged: BTreeSet<_> =
+        results.iter().flat_map(|own| &own.verdicts).map(|own| own.0).collect();
+    for &kind in checks.check.iter().filter(|_| is_proved) {
+        if program
+            .checks
+            .iter()
+            .enumerate()
+            .all(|(id, own)| own.kind != kind || judged.contains(&id))
+        {
+            report.assumptions.retain(|own| Some(own.as_str()) != kind.assumption());
+        }
     }
     if report.checks.is_empty() {
         report.cut_short("there is nothing to check");

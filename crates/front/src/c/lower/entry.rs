@@ -225,15 +225,10 @@ impl Lowering<'_, '_> {
         footprints(&mut self.program);
         self.program.functions.iter_mut().for_each(simplify);
         let mut program = self.program;
-        let kinds = [
-            (CheckKind::Overflow, "no signed overflow"),
-            (CheckKind::Division, "no division by zero"),
-            (CheckKind::Bounds, "no invalid access"),
-        ];
-        let undefined =
-            kinds.iter().filter(|(kind, _)| program.checks.iter().any(|check| check.kind == *kind));
-        program.assumptions =
-            undefined.map(|(_, text)| *text).chain(self.assumptions).map(String::from).collect();
+        let kinds = [CheckKind::Overflow, CheckKind::Division, CheckKind::Bounds].into_iter();
+        let undefined = kinds.filter(|&kind| program.checks.iter().any(|check| check.kind == kind));
+        let undefined = undefined.filter_map(CheckKind::assumption);
+        program.assumptions = undefined.chain(self.assumptions).map(String::from).collect();
         program.warnings.extend(self.tree.warnings.iter().cloned());
         program.warnings.sort_by(|a, b| a.position.cmp(&b.position));
         Ok(program)
