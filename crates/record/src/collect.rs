@@ -12,7 +12,7 @@ use invaria_trace::{Link, Observer, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::focus::{FEW, Focus, Vocabulary};
+use crate::focus::{FEW, Focus, Vocabulary, fields};
 use crate::identity::Identities;
 use crate::mapping::Mapping;
 use crate::point::point;
@@ -234,7 +234,7 @@ impl<'a> Collector<'a> {
     }
 
     /// The fields that bear on a unit: those in its code, in the names of the globals among
-    /// `columns`, and on the way to what a call changed or made.
+    /// `columns`, on the way to what a call changed, and of the object that it gave.
     fn focus(&self, number: usize, columns: &[Column]) -> Option<Focus> {
         let Unit { function, held, .. } = &self.units[number];
         let mut focus = self.vocabulary.focus(function)?;
@@ -254,7 +254,11 @@ impl<'a> Collector<'a> {
                     variables.iter().map(twin).collect()
                 });
                 for ((variable, value), twin) in variables.iter().zip(after).zip(twins) {
-                    if value.is_some() && twin.is_none_or(|twin| before[twin] != *value) {
+                    let is_changed = match *twin {
+                        Some(twin) => before[twin] != *value,
+                        None => fields(&variable.name).count() == 1,
+                    };
+                    if value.is_some() && is_changed {
                         changed.insert(&variable.name);
                     }
                 }

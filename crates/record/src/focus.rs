@@ -31,7 +31,7 @@ pub fn words_of_body(text: &str) -> Vec<String> {
 }
 
 /// The fields in the name of a variable, or in a formula: those of `a.b`, `a->b` and `chain(a:b)`.
-fn fields(text: &str) -> impl Iterator<Item = &str> {
+pub fn fields(text: &str) -> impl Iterator<Item = &str> {
     let is_field = |before: &str| {
         before.ends_with('.') && !before.ends_with("..")
             || before.ends_with("->")
@@ -64,14 +64,16 @@ impl Focus {
 pub struct Vocabulary(FxHashMap<String, FxHashSet<String>>);
 
 impl Vocabulary {
+    /// A constructor is passed over, since code names a class for many reasons besides calling it.
     pub fn add(&mut self, function: &Function) {
         let head = function.name.split('(').next().unwrap_or_default();
-        let last = head.rsplit(['.', ':']).next().unwrap_or_default();
-        if let Some((_, short)) = words(last).next() {
-            self.0
-                .entry(short.into())
-                .or_default()
-                .extend(function.words.iter().flatten().cloned());
+        let (scope, last) = head.rsplit_once(['.', ':']).unwrap_or(("", head));
+        if let Some((_, short)) = words(last).next()
+            && !(short.starts_with(char::is_uppercase)
+                && words(scope).any(|(_, word)| word == short))
+        {
+            let known = self.0.entry(short.into()).or_default();
+            known.extend(function.words.iter().flatten().cloned());
         }
     }
 

@@ -45,16 +45,21 @@ impl Language {
         })
     }
 
-    /// What to look at when nothing was recorded.
-    pub(crate) fn advice(self) -> &'static str {
-        match self {
-            Language::Java => {
+    /// What to look at when nothing was recorded of a command in this language.
+    pub(crate) fn advice(language: Option<Language>) -> &'static str {
+        match language {
+            Some(Language::Java) => {
                 "Java must be 17 or later; of the jars, only that of the main class is watched"
             }
-            Language::Native => "C and C++ must be built with -g",
-            Language::Perl => "Perl must be 5.36 or later, without -T",
-            Language::Python => {
-                "Python must be 3.11 or later, without -E, -I or -S, and only functions in files are watched"
+            Some(Language::Native) => "C and C++ must be built with -g",
+            Some(Language::Perl) => "Perl must be 5.36 or later, without -T",
+            Some(Language::Python) => {
+                "Python must be 3.11 or later, without -E, -I or -S, and only functions in files are watched; \
+                 put `invaria record` inside a tool that replaces the environment, such as tox"
+            }
+            None => {
+                "the programs that the command starts must keep its environment; \
+                 C and C++ must be built with -g, and a static program must be the command itself"
             }
         }
     }

@@ -58,6 +58,7 @@ impl Mapping {
                     (is_chain || is_field).then_some(Source::Empty(at))
                 }
             };
+            let variables = if column.is_blank { &[] } else { variables };
             (column.sort, variables.iter().enumerate().filter_map(source).collect())
         };
         Mapping { columns: columns.iter().map(sources).collect(), row: vec![None; columns.len()] }

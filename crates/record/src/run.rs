@@ -64,7 +64,8 @@ pub fn record(
         |error: io::Error| Diagnostic::new(format!("the recorder could not be set up: {error}"));
     // Whoever could reach the sockets could see what is being recorded, or add to it.
     let scratch = Scratch::new().map_err(unready)?;
-    let folder = scratch.path();
+    // The probe knows the folder by its real path.
+    let folder = &scratch.path().canonicalize().map_err(unready)?;
     let mut collector = Collector::new(settings, observer);
     let probe = (wants(Language::Native) || wants(Language::Java))
         .then(|| native::preload(&mut command, folder));
@@ -134,7 +135,7 @@ pub fn record(
             "no function that the patterns select was seen to run"
         };
         if recording.missed.is_none() {
-            let advice = main.filter(|_| recording.notes.is_empty()).map(Language::advice);
+            let advice = recording.notes.is_empty().then(|| Language::advice(main));
             recording.notes.splice(..0, [cause].into_iter().chain(advice).map(String::from));
         }
     }

@@ -54,6 +54,8 @@ pub struct Column {
     /// The parameter, global or result that it is reached from.
     pub root: String,
     depth: usize,
+    /// Whether it has no values, and is there only to enclose a sequence.
+    pub is_blank: bool,
 }
 
 impl Column {
@@ -161,6 +163,7 @@ impl Survey {
                 enclosing: path.get(1).map(|outer| outer.name.clone()),
                 root: path[path.len() - 1].name.clone(),
                 depth: path.len(),
+                is_blank: false,
             };
             let is_masked = is_masked(variable, settings);
             if is_masked {
@@ -366,6 +369,24 @@ impl Survey {
                 nearest[..MAX_COLUMNS].iter().map(|column| &column.name).collect();
             columns.retain(|column| kept.contains(&column.name));
         }
-        (columns.into_iter().cloned().collect(), is_whole)
+        (with_holders(columns), is_whole)
     }
+}
+
+/// Daikon takes a sequence only inside another variable, which may have been left out.
+fn with_holders(columns: Vec<&Column>) -> Vec<Column> {
+    let mut all: Vec<Column> = Vec::new();
+    for mut column in columns.into_iter().cloned() {
+        let has = |name: &String| all.iter().any(|own| own.name == *name);
+        if column.sort.element().is_some() && !column.enclosing.iter().any(has) {
+            column.enclosing = Some(column.root.clone());
+            if !has(&column.root) {
+                let (name, details) = (column.root.clone(), Details::default());
+                let (sort, enclosing, is_blank) = (Sort::Pointer, None, true);
+                all.push(Column { name, sort, details, enclosing, is_blank, ..column.clone() });
+            }
+        }
+        all.push(column);
+    }
+    all
 }

@@ -211,6 +211,9 @@ fn arrays_end_where_they_do_and_wild_pointers_lead_nowhere() {
         let (near, chain) = ("n->value=1 n->next->value=2", "chain(n:next)[].value=[1 2 3]");
         let whole = &format!("{near} {chain}");
         assert_eq!(samples.at("list():::ENTER"), [whole, whole, near]);
+        // Daikon takes no sequence without a variable around it.
+        let trace = std::fs::read_to_string(workspace.path("run.dtrace")).unwrap();
+        assert!(trace.contains("variable table[..]\n  var-kind array\n  enclosing-var table\n"));
         samples.include(&[
             "count():::EXIT i=0 calls=1 table[]=[1 2 3 4]",
             "packet():::ENTER p->length=0 p->data[]=[0 -5]",

@@ -46,6 +46,8 @@ struct Planner<'a> {
     globals: Globals,
     /// Many functions share a global, or a parameter of one name, type and place.
     explored: FxHashMap<Root, Arc<[Column]>>,
+    /// Each unit has types of its own, which mostly give the same columns. These are by their paths.
+    distinct: FxHashMap<Vec<List<Step>>, Vec<Arc<[Column]>>>,
     exception: Arc<[Column]>,
 }
 
@@ -204,12 +206,22 @@ impl<'a> Planner<'a> {
             decoding: Decoding::TypeName,
             path: tables.path(&[Step::Thrown, Step::TypeName]),
         }]);
-        Planner { log, types, tables, globals, explored: FxHashMap::default(), exception }
+        let (explored, distinct) = Default::default();
+        Planner { log, types, tables, globals, explored, distinct, exception }
     }
 
     fn explore(&mut self, root: Root) -> Arc<[Column]> {
         let explorer = Explorer::new(&self.types, &mut self.tables, self.log.settings);
-        self.explored.entry(root).or_insert_with_key(|root| explorer.explore(root).into()).clone()
+        let explore = |root: &Root| {
+            let columns = explorer.explore(root);
+            let alike =
+                self.distinct.entry(columns.iter().map(|it| it.path).collect()).or_default();
+            alike.iter().find(|known| known[..] == columns).cloned().unwrap_or_else(|| {
+                alike.push(columns.into());
+                alike[alike.len() - 1].clone()
+            })
+        };
+        self.explored.entry(root).or_insert_with_key(explore).clone()
     }
 
     fn watch(&mut self, function: &Subprogram<'a>, id: FunctionId, line: u32) -> (Watch, Watched) {

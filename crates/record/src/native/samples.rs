@@ -21,6 +21,7 @@ use crate::{Event, FunctionId, Layout, LayoutId, Log, Place, Variable};
 const BATCH: usize = 256;
 
 /// A variable, with the way to its bytes and their meaning.
+#[derive(PartialEq)]
 pub struct Column {
     pub variable: Variable,
     pub decoding: Decoding,
@@ -28,6 +29,7 @@ pub struct Column {
 }
 
 /// What the bytes of a value mean. A pair gives the bits to skip and the bits to take.
+#[derive(PartialEq)]
 pub enum Decoding {
     Bool((u32, u32)),
     Int { is_signed: bool, bits: (u32, u32) },

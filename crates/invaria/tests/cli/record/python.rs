@@ -116,6 +116,13 @@ for _ in range(5):
 }
 
 #[test]
+fn a_script_may_set_the_search_path_anew() {
+    let workspace = Workspace::with(&[("stack.py", STACK)]);
+    behaves_alike(&workspace, "sh -c 'PYTHONPATH=src python3 stack.py'")
+        .says("stack.area(w, h):::EXIT", "return == w*h");
+}
+
+#[test]
 fn pytest_keeps_its_coverage_and_its_workers() {
     let tests = "import stack\nfrom stack import main\n\ndef cube(x):\n    return x**3\n\n\
         def test_cube():\n    assert sum(cube(x) for x in range(40))\n\n\

@@ -24,6 +24,7 @@ mod memory;
 #[allow(dead_code, reason = "the recorder constructs what the probe only reads")]
 #[path = "../protocol.rs"]
 mod protocol;
+mod python;
 mod schedule;
 mod sys;
 mod unlinked;
@@ -73,6 +74,7 @@ extern "C" fn invaria_start(argc: i32, argv: usize) {
             state.memory.forget_blocks();
         }
         state.memory.note_arguments(argc as usize, argv);
+        python::restore_path(&state.channel.folder, (argv + 8 * (argc as usize + 1)) as _);
     }
     if IS_WANTED.load(Relaxed) {
         unsafe { sys::__register_atfork(before_fork, after_fork, in_child, 0) };
