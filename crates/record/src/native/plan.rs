@@ -17,7 +17,7 @@ use super::dwarf::Info;
 use super::elf::Elf;
 use super::functions::{Parameter, Subprogram};
 use super::globals::Globals;
-use super::protocol::{Body, List, Piece, Plan, Static, Step, Watch};
+use super::protocol::{self, Body, Piece, Plan, Start, Static, Step, Watch};
 use super::samples::{Column, Decoding, Watched, WatchedPoint};
 use super::stub::{self, Stubs};
 use super::tables::Tables;
@@ -47,7 +47,7 @@ struct Planner<'a> {
     /// Many functions share a global, or a parameter of one name, type and place.
     explored: FxHashMap<Root, Arc<[Column]>>,
     /// Each unit has types of its own, which mostly give the same columns. These are by their paths.
-    distinct: FxHashMap<Vec<List<Step>>, Vec<Arc<[Column]>>>,
+    distinct: FxHashMap<Vec<protocol::Path>, Vec<Arc<[Column]>>>,
     exception: Arc<[Column]>,
 }
 
@@ -204,16 +204,16 @@ impl<'a> Planner<'a> {
                 is_public: true,
             },
             decoding: Decoding::TypeName,
-            path: tables.path(&[Step::Thrown, Step::TypeName]),
+            path: protocol::Path { start: Start::Thrown, steps: tables.path(&[Step::TypeName]) },
         }]);
         let (explored, distinct) = Default::default();
         Planner { log, types, tables, globals, explored, distinct, exception }
     }
 
     fn explore(&mut self, root: Root) -> Arc<[Column]> {
-        let explorer = Explorer::new(&self.types, &mut self.tables, self.log.settings);
         let explore = |root: &Root| {
-            let columns = explorer.explore(root);
+            let columns =
+                Explorer::new(&self.types, &mut self.tables, self.log.settings, root).explore();
             let alike =
                 self.distinct.entry(columns.iter().map(|it| it.path).collect()).or_default();
             alike.iter().find(|known| known[..] == columns).cloned().unwrap_or_else(|| {
@@ -255,8 +255,7 @@ impl<'a> Planner<'a> {
             point(Place::Throw, !is_made && !is_unmade, Some(self.exception.clone())),
         ];
         let paths = points.each_ref().map(|point| {
-            let paths =
-                point.columns().map(|column| column.path).filter(|path: &List<Step>| path.len > 0);
+            let paths = point.columns().map(|column| column.path).filter(|path| path.steps.len > 0);
             self.tables.add(&paths.collect_vec())
         });
         let watch = Watch {
@@ -296,12 +295,18 @@ impl<'a> Planner<'a> {
     }
 
     fn global(&mut self, address: u64, name: &str) -> Arc<[Column]> {
-        let path = match self.globals.redirections.get(&address) {
-            Some(&pointer) => vec![Step::File, Step::Offset(pointer as usize), Step::Load],
-            None => vec![Step::File, Step::Offset(address as usize)],
+        let start = match self.globals.redirections.get(&address) {
+            Some(&pointer) => Start::Redirected(pointer as usize),
+            None => Start::File(address as usize),
         };
         let ty = self.globals.by_address[&address].ty.clone();
-        self.explore(Root { name: name.into(), ty, role: Role::Variable, path, is_indirect: false })
+        self.explore(Root {
+            name: name.into(),
+            ty,
+            role: Role::Variable,
+            start,
+            is_indirect: false,
+        })
     }
 }
 
@@ -324,7 +329,7 @@ impl Record {
         self.pieces.extend(
             from.pieces.iter().map(|piece| Piece { to: piece.to + start as u32, ..*piece }),
         );
-        let path = vec![Step::Record, Step::Offset(start)];
-        Some(Root { name: name.into(), ty: ty.clone(), role, path, is_indirect: from.is_indirect })
+        let start = Start::Record(start as u32);
+        Some(Root { name: name.into(), ty: ty.clone(), role, start, is_indirect: from.is_indirect })
     }
 }

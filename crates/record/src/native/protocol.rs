@@ -78,7 +78,7 @@ pub struct Watch {
     pub arguments: List<Piece>,
     pub result: List<Piece>,
     /// For each [`Moment`], the way to each variable.
-    pub paths: [List<List<Step>>; 3],
+    pub paths: [List<Path>; 3],
 }
 
 /// When a sample is taken.
@@ -109,19 +109,33 @@ pub enum Origin {
     Stack(u32),
 }
 
+/// The way to a value. The variables of one type share their steps.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Path {
+    pub start: Start,
+    pub steps: List<Step>,
+}
+
+/// The address that a path starts from.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Start {
+    /// This far into the call's record.
+    Record(u32),
+    /// This address of the file.
+    File(usize),
+    /// Where the pointer at this address of the file leads, which the program's loader wrote.
+    Redirected(usize),
+    /// The thrown object's `std::type_info`.
+    Thrown,
+}
+
 /// A step on the way to a value. Each takes an address, and the last yields the value.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Step {
-    /// Starts at the call's record.
-    Record,
-    /// Starts where the file was loaded.
-    File,
-    /// Starts at the address of the thrown object's `std::type_info`.
-    Thrown,
     Offset(usize),
-    /// Follows a pointer that needs no check, as the program's loader wrote it.
-    Load,
     /// Follows a pointer, if it leads to `size` live bytes.
     Follow {
         size: usize,

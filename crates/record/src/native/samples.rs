@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::mapping::Mapping;
 use super::names;
-use super::protocol::{List, MISSING, NULL, RING_SIZE, Ring, Step};
+use super::protocol::{MISSING, NULL, Path, RING_SIZE, Ring};
 use super::types::Enumerators;
 use crate::{Event, FunctionId, Layout, LayoutId, Log, Place, Variable};
 
@@ -25,7 +25,7 @@ const BATCH: usize = 256;
 pub struct Column {
     pub variable: Variable,
     pub decoding: Decoding,
-    pub path: List<Step>,
+    pub path: Path,
 }
 
 /// What the bytes of a value mean. A pair gives the bits to skip and the bits to take.
@@ -189,7 +189,7 @@ impl<'a> Receiver<'a> {
                 NULL => Some(Value::Null),
                 _ => decoding.apply(bytes.0.split_off(..count as usize)?, &mut self.type_names),
             };
-            values.push(match if path.len == 0 { MISSING } else { bytes.count()? } {
+            values.push(match if path.steps.len == 0 { MISSING } else { bytes.count()? } {
                 MISSING => None,
                 count if variable.sort.element().is_some() => {
                     let mut items = Vec::with_capacity(bytes.0.len().min(count as usize));

@@ -9,7 +9,7 @@ use invaria_trace::{Details, Role};
 
 use super::dwarf::DieId;
 use super::library::{self, Collection, Meaning};
-use super::protocol::{Elements, List, MAX_TEXT, Run, Step};
+use super::protocol::{Elements, List, MAX_TEXT, Path, Run, Start, Step};
 use super::samples::{Column, Decoding};
 use super::tables::Tables;
 use super::types::{Field, Kind, Record, Type, Types};
@@ -57,15 +57,15 @@ pub struct Root {
     pub name: String,
     pub ty: Rc<Type>,
     pub role: Role,
-    pub path: Vec<Step>,
-    /// Whether the path leads to its address.
+    pub start: Start,
+    /// Whether its address lies there.
     pub is_indirect: bool,
 }
 
 impl Root {
     /// What decides its variables. Types are read once, so their addresses tell them apart.
-    fn key(&self) -> (&str, *const Type, &[Step], bool) {
-        (&self.name, Rc::as_ptr(&self.ty), &self.path, self.is_indirect)
+    fn key(&self) -> (&str, *const Type, Start, bool) {
+        (&self.name, Rc::as_ptr(&self.ty), self.start, self.is_indirect)
     }
 }
 
@@ -87,21 +87,26 @@ pub struct Explorer<'a, 'i> {
     types: &'a Types<'i>,
     tables: &'a mut Tables,
     settings: &'a Settings,
+    root: &'a Root,
     columns: Vec<Column>,
     /// The node types whose links are being followed, so that each list shows once.
     linked: Vec<Rc<Record>>,
 }
 
 impl<'a, 'i> Explorer<'a, 'i> {
-    pub fn new(types: &'a Types<'i>, tables: &'a mut Tables, settings: &'a Settings) -> Self {
-        Explorer { types, tables, settings, columns: Vec::new(), linked: Vec::new() }
+    pub fn new(
+        types: &'a Types<'i>,
+        tables: &'a mut Tables,
+        settings: &'a Settings,
+        root: &'a Root,
+    ) -> Self {
+        Explorer { types, tables, settings, root, columns: Vec::new(), linked: Vec::new() }
     }
 
-    /// The variables of `root`. Each comes after the one that encloses it.
-    pub fn explore(mut self, root: &Root) -> Vec<Column> {
-        let &Root { ref name, ref ty, role, ref path, is_indirect } = root;
-        let mut object =
-            Object { name: name.clone(), path: path.clone(), role, ..Object::default() };
+    /// The variables of the root. Each comes after the one that encloses it.
+    pub fn explore(mut self) -> Vec<Column> {
+        let &Root { ref name, ref ty, role, is_indirect, .. } = self.root;
+        let mut object = Object { name: name.clone(), role, ..Object::default() };
         if is_indirect {
             object = self.follow(&object, ty);
         }
@@ -137,7 +142,8 @@ impl<'a, 'i> Explorer<'a, 'i> {
             details,
             is_public: matches!(decoding, Decoding::Enum(..) | Decoding::TypeName),
         };
-        self.columns.push(Column { variable, decoding, path: self.tables.path(&object.path) });
+        let path = Path { start: self.root.start, steps: self.tables.path(&object.path) };
+        self.columns.push(Column { variable, decoding, path });
         self.columns.len() as u32 - 1
     }
 

@@ -200,7 +200,7 @@ impl State {
         let record = call.record.as_ptr() as usize;
         let mut capture = Capture { view, module: call.module, record, thrown, sample };
         for &path in call.module.get(call.watch.paths[moment as usize]) {
-            capture.variable(call.module.get(path));
+            capture.variable(path);
         }
         let mut schedule = call.schedule.get();
         schedule.charge(sample.len(), spent, call.module.plan);

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use crate::load::Module;
 use crate::memory::View;
-use crate::protocol::{Elements, MAX_TEXT, MISSING, NULL, PAGE, Run, Step};
+use crate::protocol::{Elements, MAX_TEXT, MISSING, NULL, PAGE, Path, Run, Start, Step};
 
 /// A sample in the making.
 pub struct Capture<'a> {
@@ -17,9 +17,15 @@ pub struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    pub fn variable(&mut self, path: &[Step]) {
+    pub fn variable(&mut self, Path { start, steps }: Path) {
         let length = self.sample.len();
-        if self.walk(path, 0).is_none() {
+        let address = match start {
+            Start::Record(offset) => Some(self.record + offset as usize),
+            Start::File(address) => Some(self.module.base.wrapping_add(address)),
+            Start::Redirected(pointer) => self.view.word(self.module.base.wrapping_add(pointer)),
+            Start::Thrown => Some(self.thrown),
+        };
+        if address.and_then(|address| self.walk(self.module.get(steps), address)).is_none() {
             self.sample.truncate(length);
             self.sample.extend(MISSING.to_le_bytes());
         }
@@ -28,11 +34,7 @@ impl<'a> Capture<'a> {
     fn walk(&mut self, path: &[Step], mut address: usize) -> Option<()> {
         for (index, step) in path.iter().enumerate() {
             address = match *step {
-                Step::Record => self.record,
-                Step::File => self.module.base,
-                Step::Thrown => self.thrown,
                 Step::Offset(offset) => address.checked_add(offset)?,
-                Step::Load => self.view.word(address)?,
                 Step::Follow { size, shape } => {
                     let target = self.pointer(address, size)?;
                     self.view.learn(target, self.module, shape);
