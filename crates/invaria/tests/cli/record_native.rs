@@ -344,7 +344,10 @@ fn a_planted_token_is_in_no_output() {
     let all = outcome.out
         + &outcome.err
         + &std::fs::read_to_string(workspace.path("run.dtrace")).unwrap();
-    assert!(all.contains("len(login->note) == 11"), "{all}");
+    assert!(
+        all.contains("len(login->user) == 11") && all.contains("login->user == login->note"),
+        "{all}"
+    );
     for planted in ["zq7X", "77665544", "122 113", "122, 113"] {
         assert!(!all.contains(planted), "{planted}");
     }
