@@ -60,6 +60,9 @@ pub fn read(name: &str, text: &str) -> Result<(Program, Dialect), Diagnostic> {
     }
     commands.iter().try_for_each(|command| reader.command(command)).map_err(located)?;
     let Reader { mut program, graph, dialect, .. } = reader;
+    if !graph.edges.iter().any(|edge| matches!(edge.command, Command::Relation { .. })) {
+        return Err(Diagnostic::file(name, "there is no clause or constraint"));
+    }
     program.functions.push(graph);
     program.entries.push(Entry { start: 0, function: 0, alone: false });
     Ok((program, dialect))

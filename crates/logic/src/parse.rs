@@ -41,10 +41,26 @@ impl Scope {
 
     /// Reads a term over the `visible` variables.
     pub fn parse_among(&self, text: &str, visible: impl IntoIterator<Item = Var>) -> Parsed {
-        let names = visible.into_iter().map(|var| (self.name(var), var)).collect();
-        let mut parser = Parser { text, rest: text, names, outer: None, depth: 0, quantifiers: 0 };
-        let term = parser.term(Level::Quantifier)?;
-        if parser.rest.trim().is_empty() { Ok(term) } else { parser.fail("expected an operator") }
+        let names: Vec<_> = visible.into_iter().map(|var| (self.name(var), var)).collect();
+        let read = |is_lenient| {
+            let names = names.clone();
+            let mut parser = Parser {
+                text,
+                rest: text,
+                names,
+                is_lenient,
+                outer: None,
+                depth: 0,
+                quantifiers: 0,
+            };
+            let term = parser.term(Level::Quantifier)?;
+            if parser.rest.trim().is_empty() {
+                Ok(term)
+            } else {
+                parser.fail("expected an operator")
+            }
+        };
+        read(false).or_else(|_| read(true))
     }
 }
 
@@ -52,6 +68,9 @@ struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
     names: Vec<(&'a str, Var)>,
+    /// Whether a name that looks like a formula, such as `x*y`, needs no backquotes. That is only
+    /// tried where the text has no other reading.
+    is_lenient: bool,
     /// Inside `orig(…)`: the names outside it, which `post(…)` brings back.
     outer: Option<Vec<(&'a str, Var)>>,
     depth: usize,
@@ -60,6 +79,11 @@ struct Parser<'a> {
 
 fn in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+fn looks_like_formula(name: &str) -> bool {
+    let rest = name.trim_start_matches('*').replace("->", "").replace("(*", "");
+    rest.ends_with('(') || rest.contains(|c| "*^+-/%<>=!&|,?".contains(c))
 }
 
 impl<'a> Parser<'a> {
@@ -268,7 +292,9 @@ impl<'a> Parser<'a> {
             !name.ends_with(in_word) || !after.starts_with(|c| in_word(c) || c == '(')
         };
         let exact = self.names.iter().filter(|(name, _)| {
-            !name.is_empty() && start.strip_prefix(name).is_some_and(|after| ends_name(name, after))
+            !name.is_empty()
+                && start.strip_prefix(name).is_some_and(|after| ends_name(name, after))
+                && (self.is_lenient || !looks_like_formula(name))
         });
         let exact = exact.max_by_key(|(name, _)| name.len()).copied();
         let indexed = self.names.iter().filter_map(|&(name, var)| {

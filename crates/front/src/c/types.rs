@@ -164,6 +164,32 @@ impl Type {
         matches!(self.kind, Kind::Array(..))
     }
 
+    /// Whether its size is computed at run time.
+    pub fn is_variable(&self) -> bool {
+        matches!(&self.kind, Kind::Array(item, length) if matches!(length, Length::Variable(_)) || item.is_variable())
+    }
+
+    /// C's compatibility, but that an `enum` is the same as its integer type.
+    pub fn is_compatible(&self, other: &Type) -> bool {
+        let is_same_kind = match (&self.kind, &other.kind) {
+            (Kind::Pointer(a), Kind::Pointer(b)) => a.is_compatible(b),
+            (Kind::Array(a, m), Kind::Array(b, n)) => {
+                a.is_compatible(b)
+                    && !matches!((m, n), (Length::Fixed(m), Length::Fixed(n)) if m != n)
+            }
+            (Kind::Function(a), Kind::Function(b)) => {
+                let lists = a.parameters.as_ref().zip(b.parameters.as_ref());
+                Rc::ptr_eq(a, b)
+                    || a.result.is_compatible(&b.result)
+                        && lists.is_none_or(|(a, b)| {
+                            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_compatible(b))
+                        })
+            }
+            (a, b) => a == b,
+        };
+        is_same_kind && (self.constant, self.volatile) == (other.constant, other.volatile)
+    }
+
     /// This without its array dimensions.
     pub fn element(&self) -> &Type {
         if let Kind::Array(element, _) = &self.kind { element.element() } else { self }

@@ -186,3 +186,12 @@ fn a_formula_that_is_read_prints_as_one_that_means_the_same() {
         Ok(())
     });
 }
+
+#[test]
+fn a_name_does_not_capture_a_formula() {
+    let scope: Scope =
+        ["x", "y", "x*y", "top-speed"].map(|name| (name, Sort::Int)).into_iter().collect();
+    let reread = |text| scope.text(&scope.parse(text).unwrap());
+    assert_eq!(reread("`x*y` == x*y"), "`x*y` == x*y");
+    assert_eq!(reread("top-speed > x"), "`top-speed` > x");
+}

@@ -18,6 +18,7 @@ mod mining;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod models;
+mod pitfalls;
 mod pre;
 mod programs;
 mod random_c;

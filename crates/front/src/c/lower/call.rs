@@ -8,7 +8,7 @@ use super::Lowering;
 use super::access::Source;
 use super::entry::Work;
 use super::pointer::routine_address;
-use super::value::Value;
+use super::value::{Pointer, Value};
 use crate::c::convention::Role;
 use crate::c::lexer::Span;
 use crate::c::memory::{Fate, Target};
@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
             order[1..].reverse();
         }
         let mut values = self.values(&order);
-        let mut pointer = values.remove(0).pointer();
+        let pointer = values.remove(0).pointer();
         self.body.call = whole.span.start;
         if backwards {
             values.reverse();
@@ -54,9 +54,19 @@ impl Lowering<'_, '_> {
         let argument =
             |(value, own): (Value, &Expr)| Argument { value, ty: own.ty.clone(), span: own.span };
         let arguments: Vec<_> = values.into_iter().zip(operands).map(argument).collect();
-        if let ExprKind::Routine(id) = callee.kind {
-            return self.invoke(id, &arguments, &whole.ty, whole.span);
-        }
+        self.called(|own| match callee.kind {
+            ExprKind::Routine(id) => own.invoke(id, &arguments, &whole.ty, whole.span),
+            _ => own.call_through(pointer, callee, &arguments, whole),
+        })
+    }
+
+    fn call_through(
+        &mut self,
+        mut pointer: Pointer,
+        callee: &Expr,
+        arguments: &[Argument],
+        whole: &Expr,
+    ) -> Value {
         if let Some(signature) = callee.ty.pointee().and_then(Type::signature)
             && pointer.targets.iter().any(|own| !matches!(own, Target::Routine(_)))
         {
@@ -79,14 +89,14 @@ impl Lowering<'_, '_> {
             self.arbitrary(&whole.ty, false, Source::Zero)
         } else if whole.ty.pointee().is_some() && pointer.targets.iter().all(is_undefined) {
             let name = format!("{}()", self.tree.tokens.text(callee.span));
-            self.call_undefined(&arguments, &whole.ty, Source::Input(&name))
+            self.call_undefined(arguments, &whole.ty, Source::Input(&name))
         } else {
-            self.call_undefined(&arguments, &whole.ty, Source::Unmodelled)
+            self.call_undefined(arguments, &whole.ty, Source::Unmodelled)
         };
         for id in &routines {
             let others = std::mem::replace(&mut self.body.here, fork);
             self.assume(is(id));
-            let own = self.invoke(*id, &arguments, &whole.ty, whole.span);
+            let own = self.invoke(*id, arguments, &whole.ty, whole.span);
             result = self.merge(others, result, own);
         }
         result
@@ -108,7 +118,6 @@ impl Lowering<'_, '_> {
         {
             self.note(|usage| usage.stops = true);
         }
-        self.interleave();
         match (role, arguments.first().cloned()) {
             (Some(Role::Assert), Some(first)) => {
                 self.check(CheckKind::Assert, first.value.is_true(), first.span)
@@ -199,11 +208,7 @@ impl Lowering<'_, '_> {
         let place = self.object(result);
         let mut rename =
             |term: Term| term.substitute(|var| renamed.get(&var).map(|&own| own.into()));
-        // The copy is the caller's own, so no other operand can meet this read.
-        let steps = self.body.order.steps.take();
-        let value = self.load(&place).map(&mut rename);
-        self.body.order.steps = steps;
-        (copies, value)
+        (copies, self.load(&place).map(&mut rename))
     }
 
     /// A new local with the type of `var`.

@@ -75,10 +75,10 @@ const BUFFERING: [&str; 7] = [
     "fopencookie",
 ];
 
-/// Whether `object` is one of the standard streams, which are never null.
+/// Whether `object` is one of the standard streams, which are not null unless the program sets them.
 pub fn is_stream(object: &Object) -> bool {
     let is_named = matches!(&*object.name, "stdin" | "stdout" | "stderr");
-    is_named && !object.is_defined && object.ty.pointee().is_some()
+    is_named && !object.is_defined && !object.address_taken && object.ty.pointee().is_some()
 }
 
 /// Which argument is the format, for `printf` and its kin.
@@ -196,23 +196,30 @@ impl Lowering<'_, '_> {
         } else if written.is_none() && !routine.is_system && name == routine.name {
             return None;
         }
-        let given: Targets = arguments.iter().flat_map(|own| own.value.targets()).collect();
+        let mut given: Targets = arguments.iter().flat_map(|own| own.value.targets()).collect();
         let mut result = self.arbitrary(ty, false, Source::Unmodelled);
         match written {
             Some(written) => {
-                let has = |at: &usize, is_wanted| {
-                    arguments.get(*at).is_some_and(|own| self.may_convert(own, is_wanted))
+                let reads = name.ends_with("scanf");
+                let format = if reads { Some(written.start - 1) } else { format_argument(name) };
+                let has = |is_wanted: fn(&str, &str) -> bool| {
+                    let format = format.and_then(|at| arguments.get(at));
+                    format.is_some_and(|own| self.may_convert(own, is_wanted))
                 };
-                let counting =
-                    format_argument(name).filter(|at| has(at, |_, rest| rest.starts_with('n')));
-                let is_wide: fn(&str, &str) -> bool = |modifiers, rest| {
+                let counting = format.filter(|_| !reads && has(|_, rest| rest.starts_with('n')));
+                let is_wide = has(|modifiers, rest| {
                     rest.starts_with(['S', 'C'])
                         || modifiers.ends_with('l') && rest.starts_with(['s', 'c', '['])
-                };
-                let writes_one = match name.ends_with("scanf") {
-                    true => !has(&(written.start - 1), is_wide),
-                    false => name.starts_with("strto") || matches!(name, "time" | "frexp" | "modf"),
-                };
+                });
+                let writes_one = reads && !is_wide
+                    || name.starts_with("strto")
+                    || matches!(name, "time" | "frexp" | "modf");
+                // An address that is printed into a string may be read back.
+                match has(|_, rest| rest.starts_with('p')) {
+                    true if reads => drop(given.insert(Target::Foreign)),
+                    true if !written.is_empty() => self.memory.escape(&given),
+                    _ => {}
+                }
                 for (number, argument) in arguments.iter().enumerate() {
                     match written.contains(&number) {
                         true => self.lend_to_write(argument, writes_one, &given, span),
@@ -263,6 +270,12 @@ impl Lowering<'_, '_> {
         else {
             return;
         };
+        if matches!(name, "mempcpy" | "write" | "fwrite") {
+            // The pointers among these bytes may come back.
+            if !self.element_behind(pointer).is_some_and(|own| own.is_arithmetic()) {
+                self.blurred(&pointer.targets);
+            }
+        }
         if self.tree.types.record(pointee).is_some() {
             return;
         }

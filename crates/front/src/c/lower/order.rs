@@ -22,7 +22,7 @@ type Operand<'f, L> = &'f mut dyn FnMut(&mut L, usize) -> Value;
 #[derive(Default)]
 pub struct Order {
     /// The steps of the outermost operand so far, while there is one.
-    pub steps: Option<Vec<Usage>>,
+    steps: Option<Vec<Usage>>,
     /// The cells that other operands may change at any moment.
     pub contested: Vec<CellId>,
     /// How many times it is lowered, if more than once.
@@ -51,8 +51,21 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// Runs `lower`, whose steps are those of a called function.
+    pub(super) fn called<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.interleave();
+        let start = self.body.order.steps.as_ref().map_or(0, Vec::len);
+        let result = lower(self);
+        if let Some(steps) = &mut self.body.order.steps {
+            let mut all = Usage { is_called: true, ..Usage::default() };
+            steps.drain(start..).for_each(|step| all.add(&step));
+            steps.push(all);
+        }
+        result
+    }
+
     /// Forgets what other operands may have changed by now.
-    pub(super) fn interleave(&mut self) {
+    fn interleave(&mut self) {
         let cells = self.body.order.contested.iter().map(|&cell| Target::Cell(cell)).collect();
         self.forget(cells);
     }

@@ -76,7 +76,7 @@ impl Lowering<'_, '_> {
             self.waiting.push(Work::Initialize(id));
         }
         if matches!(ty.kind, Kind::Array(_, Length::Open | Length::Unknown)) {
-            return Place::opaque(ty);
+            return Place { ty, choices: Vec::new(), vague: [Target::Cell(cell)].into() };
         }
         let is_dynamic = self.memory.is_dynamic(cell);
         let index = if is_dynamic { self.frame_address(id).into() } else { Term::int(0) };

@@ -151,9 +151,9 @@ impl Lowering<'_, '_> {
         let (by_address, together) = (p.address.with(op, &q.address), self.share_origin(p, q));
         let targets = &p.targets | &q.targets;
         let Some(cells) = self.memory.choices(&targets) else {
-            // Without tags, only the address tells the objects apart, and these have more than one.
+            // Without tags, only addresses tell objects apart, and for these they do not.
             let is_ambiguous = |target: &Target| {
-                let Target::Cell(id) = *target else { return false };
+                let Target::Cell(id) = *target else { return matches!(target, Target::Untyped(_)) };
                 let Cell { ty, root, name, .. } = &self.memory.cells[id];
                 *root != id || name.is_empty() || self.tree.types.record(ty.element()).is_some()
             };
@@ -210,6 +210,14 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// That `pointer` points into one of `cells`, with an extent that fits.
+    fn is_among(&self, pointer: &Pointer, cells: &[CellId]) -> Formula {
+        let fits = |&cell: &CellId| {
+            Term::all([pointer.tag.with(Op::Eq, Int::from(cell)), self.extent_in(pointer, cell)])
+        };
+        if cells.len() > 1 { Term::any(cells.iter().map(fits)) } else { Term::TRUE }
+    }
+
     /// What is known of the extent of `pointer` if it points into `cell`.
     fn extent_in(&self, pointer: &Pointer, cell: CellId) -> Formula {
         let Pointer { low, high, .. } = pointer;
@@ -227,16 +235,12 @@ impl Lowering<'_, '_> {
 
     /// The parts of a pointer in an array of inputs are drawn apart, and only some fit together.
     pub(super) fn assume_well_formed(&mut self, pointer: &Pointer) {
-        let Pointer { tag, low, high, targets, .. } = pointer;
+        let Pointer { low, high, targets, .. } = pointer;
         if low.occurrences().any(|var| var.bound_depth().is_some()) {
             return;
         }
         let Some(cells) = self.memory.choices(targets) else { return };
-        let fixed = cells.into_iter().filter(|&cell| self.memory.fixed_extent(cell).is_some());
-        let fits = |cell| {
-            tag.with(Op::Eq, Int::from(cell)).with(Op::Implies, self.extent_in(pointer, cell))
-        };
-        let is_proper = Term::all(fixed.map(fits).chain([low.with(Op::Gt, 0)]));
+        let is_proper = Term::all([low.with(Op::Gt, 0), self.is_among(pointer, &cells)]);
         self.assume(Term::any([is_proper, high.with(Op::Le, low)]));
     }
 
@@ -279,15 +283,7 @@ impl Lowering<'_, '_> {
             let name = format!("\\target({name})");
             pointer.tag = self.input(name, Sort::Int, all, between(usual, usual));
         }
-        if cells.len() > 1 {
-            let possible = cells.iter().map(|&cell| {
-                Term::all([
-                    pointer.tag.with(Op::Eq, Int::from(cell)),
-                    self.extent_in(&pointer, cell),
-                ])
-            });
-            self.assume(Term::any(possible));
-        }
+        self.assume(self.is_among(&pointer, &cells));
         pointer
     }
 }

@@ -40,7 +40,7 @@ impl Memory<'_> {
     /// Adds the mutable parts of `cell` that have type `ty` to `out`, also those that nothing names.
     fn find_parts(&mut self, cell: CellId, ty: &Type, out: &mut Targets) {
         let (types, own) = (&self.tree.types, self.cells[cell].ty.element());
-        if own.constant {
+        if self.is_constant(cell) {
             return;
         }
         if types.alike(own, ty) {

@@ -13,6 +13,14 @@ impl Memory<'_> {
         }
         let mut seen = Targets::new();
         for &target in targets {
+            // The environment's object may lie in a larger one, which other pointers lead into.
+            if let Target::Cell(id) | Target::Within(id) = target
+                && self.cells[id].origin == Origin::Outside
+                && types.record(pointee.element()).is_some()
+                && !self.contains(&self.cells[id].ty, pointee)
+            {
+                seen.insert(Target::Foreign);
+            }
             match target {
                 Target::Cell(id) => {
                     let cell = &mut self.cells[id];

@@ -81,9 +81,8 @@ impl Memory<'_> {
 
     /// Adds to `race` what the steps of `site` show.
     fn race_at(&self, site: &Site, mut race: Race) -> Race {
-        let is_sequenced = |step: &Usage| {
-            site.has_statements || !step.calls.is_empty() || step.runs_unknown_code || step.stops
-        };
+        let is_sequenced =
+            |step: &Usage| site.has_statements || step.is_called || !step.calls.is_empty();
         let sum = |steps: &mut dyn Iterator<Item = &Usage>| {
             let mut all = Usage::default();
             steps.for_each(|step| all.add(step));

@@ -15,6 +15,8 @@ pub struct Usage {
     /// A cell stands for the fields in it too.
     pub writes: BTreeSet<CellId>,
     pub runs_unknown_code: bool,
+    /// Whether it is a step of a function without a body, whose model stands in its caller.
+    pub is_called: bool,
     /// Whether it may end the run harmlessly.
     pub stops: bool,
     pub may_fail: bool,

@@ -44,7 +44,8 @@ impl<'a> Parser<'a> {
                 self.expect("(")?;
                 let first = self.type_name()?;
                 self.expect(",")?;
-                let same = first.kind == self.type_name()?.kind;
+                let [a, b] = [first, self.type_name()?].map(|own| own.qualified(true, true));
+                let same = a.is_compatible(&b);
                 self.expect(")")?;
                 self.int(i32::from(same), self.since(start))
             }
@@ -125,7 +126,7 @@ impl<'a> Parser<'a> {
             let value = self.assignment()?;
             match ty {
                 None => default = Some(value),
-                Some(ty) if ty == control.unqualified() => chosen = Some(value),
+                Some(ty) if ty.is_compatible(&control.unqualified()) => chosen = Some(value),
                 Some(_) => {}
             }
         }

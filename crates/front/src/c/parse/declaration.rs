@@ -240,6 +240,14 @@ impl<'a> Parser<'a> {
         } else if has_value {
             assignments = Some(self.initializer(id, at)?);
         }
+        if attributes.is_implicit {
+            // The run time calls the functions in this section.
+            for token in &self.tree.tokens.list[at..self.at] {
+                if let Some(&Symbol::Routine(id)) = self.lookup(token.text) {
+                    self.tree.routines[id].is_implicit = true;
+                }
+            }
+        }
         if !is_linked {
             out.push(Stmt { kind: StmtKind::Declare(id, assignments), span: self.since(start) });
         }
@@ -316,6 +324,7 @@ impl<'a> Parser<'a> {
         }
         let mut statements = std::mem::take(&mut self.lengths);
         statements.append(&mut self.block()?);
+        statements.splice(0..0, self.stray_assertions(span));
         let looping = self.finish_labels()?;
         for parameter in &mut parameters {
             statements.splice(0..0, self.copy_if_addressed(parameter, span.start)?);

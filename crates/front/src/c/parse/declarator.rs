@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::specifier::{Attributes, Specifiers};
+use super::attribute::Attributes;
+use super::specifier::Specifiers;
 use super::{Parsed, Parser, Symbol};
 use crate::c::tree::{Stmt, StmtKind};
 use crate::c::types::{Kind, Length, Signature, Type};
@@ -43,7 +44,8 @@ impl<'a> Parser<'a> {
         self.attributes(&mut declared.attributes)?;
         while self.eat("*") {
             self.deepen()?;
-            declared.ty = self.qualifiers(declared.ty.clone().pointer())?;
+            declared.ty =
+                self.qualifiers(declared.ty.clone().pointer(), &mut declared.attributes)?;
         }
         let groups = self.ahead(1).starts_with("__attribute") || !self.starts_type(1);
         if self.peek() == "(" && groups && !matches!(self.ahead(1), ")" | "...") {
@@ -86,7 +88,7 @@ impl<'a> Parser<'a> {
 
     fn length(&mut self) -> Parsed<Length> {
         self.eat("static");
-        self.qualifiers(Type::VOID)?;
+        self.qualifiers(Type::VOID, &mut Attributes::default())?;
         self.eat("static");
         if self.peek() == "]" || self.ahead(1) == "]" && self.eat("*") {
             return Ok(Length::Open);

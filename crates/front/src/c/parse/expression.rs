@@ -227,7 +227,7 @@ impl Parser<'_> {
             Some(ty) if self.peek() != "{" => ty,
             _ => {
                 self.at = start + 1;
-                self.unary()?.ty
+                self.unary().and_then(|operand| self.type_of(operand))?
             }
         };
         let span = self.since(start);

@@ -52,7 +52,8 @@ impl Parser<'_> {
             [unit] => ty.wrap(&unit.into()),
             _ => self.machine.int().wrap(&units.iter().fold(0, |all, unit| all << 8 | unit).into()),
         };
-        Ok(Expr::new(ExprKind::Int(value), self.machine.promote(ty).into(), self.since(at)))
+        let ty = if prefix.is_empty() { self.machine.int() } else { ty };
+        Ok(Expr::new(ExprKind::Int(value), ty.into(), self.since(at)))
     }
 
     fn unit_type(&self, prefix: &str) -> Integer {

@@ -4,7 +4,9 @@
 //! construct that is not modelled costs only its own function.
 
 mod annotation;
+mod attribute;
 mod builtin;
+mod compound;
 mod declaration;
 mod declarator;
 mod expression;

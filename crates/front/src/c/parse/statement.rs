@@ -1,11 +1,11 @@
 //! The grammar of statements.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::specifier::Attributes;
+use super::attribute::Attributes;
 use super::{Parsed, Parser};
-use crate::c::lexer::Class;
-use crate::c::tree::{Case, Expr, LabelId, ObjectId, RoutineId, Stmt, StmtKind};
+use crate::c::lexer::{Class, Span};
+use crate::c::tree::{Case, Expr, ExprKind, LabelId, ObjectId, RoutineId, Stmt, StmtKind};
 use crate::c::types::{Integer, Kind, Type};
 
 /// What is known of the function that is being read.
@@ -16,6 +16,8 @@ pub struct Context<'a> {
     names: FxHashMap<&'a str, LabelId>,
     switches: Vec<Switch>,
     loops: usize,
+    /// The statements whose annotations have been read.
+    annotated: FxHashSet<usize>,
 }
 
 struct Label<'a> {
@@ -41,6 +43,7 @@ impl<'a> Context<'a> {
             names: FxHashMap::default(),
             switches: Vec::new(),
             loops: 0,
+            annotated: FxHashSet::default(),
         }
     }
 
@@ -66,6 +69,20 @@ impl<'a> Parser<'a> {
             Some(lost) => Err(self.error_at(lost.at, format!("there is no label `{}`", lost.name))),
             None => Ok(labels.iter().map(|label| label.is_looping).collect()),
         }
+    }
+
+    /// The assertions in `span` that stand where no statement does. They stay unknown.
+    pub(super) fn stray_assertions(&mut self, span: Span) -> Vec<Stmt> {
+        let read = std::mem::take(&mut self.context().annotated);
+        let is_stray = |at: &usize| {
+            let mut snippets = self.unit.annotations.get(at).into_iter().flatten();
+            !read.contains(at) && snippets.any(|own| own.text.trim_start().starts_with("assert"))
+        };
+        let assertion = |at| {
+            let span = Span { start: at, end: at };
+            Stmt { kind: StmtKind::Assert(self.truth(ExprKind::Unknown, span)), span }
+        };
+        (span.start..span.end).filter(is_stray).map(assertion).collect()
     }
 
     /// Reads braces and what they hold, in the present scope.
@@ -106,7 +123,11 @@ impl<'a> Parser<'a> {
     /// Reads the labels and annotations before a statement.
     fn labels(&mut self, out: &mut Vec<Stmt>) -> Parsed<()> {
         loop {
-            self.assertions(out);
+            if self.unit.annotations.contains_key(&self.at) {
+                let at = self.at;
+                self.context().annotated.insert(at);
+                self.assertions(out);
+            }
             let start = self.at;
             let label = if matches!(self.peek(), "case" | "default") {
                 self.case()?
@@ -276,7 +297,7 @@ impl<'a> Parser<'a> {
     }
 
     fn assembly(&mut self, start: usize) -> Parsed<StmtKind> {
-        self.qualifiers(Type::VOID)?;
+        self.qualifiers(Type::VOID, &mut Attributes::default())?;
         if self.peek() == "goto" {
             return Err(self.unsupported(start, "`asm goto`"));
         }

@@ -215,13 +215,21 @@ impl Parser<'_> {
 
     /// Brings two operands, of which one at least is a pointer, to one type.
     fn balance_pointers(&mut self, a: Expr, b: Expr) -> Parsed<(Expr, Expr)> {
-        let is_null = |expr: &Expr| matches!(expr.uncast().kind, ExprKind::Int(_));
+        let is_null = |expr: &Expr| {
+            let is_zero = self.tree.types.constant(expr).is_some_and(|own| own.is_zero());
+            is_zero && expr.ty.pointee() == Some(&Type::VOID)
+        };
         let weight = |expr: &Expr| match expr.ty.pointee() {
             None => 0,
             Some(_) if is_null(expr) => 1,
             Some(pointee) => 2 + u8::from(pointee.kind == Kind::Void),
         };
-        let ty = if weight(&a) >= weight(&b) { a.ty.clone() } else { b.ty.clone() };
+        let (first, second) =
+            if weight(&a) >= weight(&b) { (&a.ty, &b.ty) } else { (&b.ty, &a.ty) };
+        let ty = match (first.pointee(), second.pointee().map(Type::element)) {
+            (Some(own), Some(other)) => own.qualified(other.constant, other.volatile).pointer(),
+            _ => first.clone(),
+        };
         Ok((self.cast(a, &ty)?, self.cast(b, &ty)?))
     }
 
@@ -279,6 +287,11 @@ impl Parser<'_> {
     pub(super) fn assign(&mut self, target: Expr, value: Expr) -> Parsed<Expr> {
         let (ty, span) = (self.assignable(&target)?, join(&target, &value));
         let value = self.cast(value, &ty)?;
+        if let ExprKind::Object(id) = target.kind {
+            // A variable of the library that the program sets is no longer the library's alone.
+            let object = &mut self.tree.objects[id];
+            object.address_taken |= !object.is_defined;
+        }
         Ok(Expr::new(ExprKind::Assign(Box::new(target), Box::new(value)), ty, span))
     }
 
@@ -318,6 +331,14 @@ impl Parser<'_> {
         };
         let arguments = arguments.into_iter().enumerate().map(convert).collect::<Parsed<_>>()?;
         Ok(Expr::new(ExprKind::Call(Box::new(callee), arguments), signature.result.clone(), span))
+    }
+
+    /// The type of the operand of `sizeof` or `typeof`, which C evaluates if its size varies.
+    pub(super) fn type_of(&self, operand: Expr) -> Parsed<Type> {
+        if operand.ty.is_variable() && !operand.pure {
+            return Err(self.unsupported(operand.span.start, "an effect in this operand"));
+        }
+        Ok(operand.ty)
     }
 
     pub(super) fn size_of(&mut self, ty: &Type, span: Span) -> Parsed<Expr> {
