@@ -59,7 +59,7 @@ fn a_law_is_found() {
         (
             "int main() { int a[8], i; for (i = 0; i < 8; i++) a[i] = i * i * i; }",
             "",
-            "forall j in [0, i): a[j] == j*j*j",
+            "forall j in [0, i): a[j] == j^3",
         ),
         (
             "void f(int n) { long g = 16L << 30, h = 1L << 30; while (n-- > 0) g *= 3, h *= 3; }",

@@ -236,7 +236,8 @@ impl Lowering<'_, '_> {
     /// The parts of a pointer in an array of inputs are drawn apart, and only some fit together.
     pub(super) fn assume_well_formed(&mut self, pointer: &Pointer) {
         let Pointer { low, high, targets, .. } = pointer;
-        if low.occurrences().any(|var| var.bound_depth().is_some()) {
+        // What a point shows takes no commands.
+        if self.body.unchecked && self.body.routine.is_some() {
             return;
         }
         let Some(cells) = self.memory.choices(targets) else { return };

@@ -149,6 +149,7 @@ impl Lowering<'_, '_> {
                 let inputs = self.values(&inputs.iter().collect::<Vec<_>>());
                 self.memory.escape(&Value::Record(inputs).targets());
                 for output in outputs {
+                    self.note_move(output);
                     let place = self.place(output);
                     let before = self.load(&place);
                     self.memory.escape(&before.targets());

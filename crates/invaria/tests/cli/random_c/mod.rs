@@ -5,6 +5,7 @@
 mod generate;
 mod runs;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -216,6 +217,41 @@ fn no_run_breaks_a_proved_fact() {
         let options = case.options();
         is_sound(&invaria::infer(slice::from_ref(&case.source), &options).unwrap(), case)
     });
+}
+
+#[test]
+fn no_run_breaks_a_fact_about_arrays() {
+    let judged = Cell::new(0);
+    for_programs(8, &[Shape::Kernel], |case| {
+        let options = case.options();
+        let report = invaria::infer(slice::from_ref(&case.source), &options).unwrap();
+        let is_exit = |name: &str| name == "entry:exit";
+        let Some(found) = report.points.iter().find(|own| is_exit(&own.name)) else {
+            return Ok(());
+        };
+        let point = case.program.points.iter().find(|own| is_exit(&own.name)).unwrap().clone();
+        let proved = found.invariants.iter().filter(|own| own.status == Status::Proved);
+        let parse =
+            |own: &report::Invariant| case.program.scope.parse_among(&own.text, point.names());
+        let facts = proved.map(|own| (&own.text, parse(own).unwrap())).collect_vec();
+        (0..40).try_for_each(|_| {
+            let inputs = case.inputs();
+            let Run { inputs: given, outcome, .. } = execute(&case.binary, &inputs);
+            let value = |var| {
+                let name = case.program.scope.name(var);
+                given.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone())
+            };
+            for (text, fact) in facts.iter().filter(|_| outcome == Outcome::Done) {
+                match fact.holds(&value) {
+                    Some(false) => return Err(format!("`{text}` is broken by {given:?}")),
+                    Some(true) if text.contains("forall") => judged.set(judged.get() + 1),
+                    _ => {}
+                }
+            }
+            Ok(())
+        })
+    });
+    assert!(judged.get() > 0, "no fact about all elements was judged");
 }
 
 /// The numbers that make the driver repeat `counterexample`, if there are such.

@@ -50,7 +50,7 @@ pub type Row = (String, Vec<Option<Value>>);
 
 #[derive(Debug)]
 pub struct Run {
-    /// What the driver of a library has chosen.
+    /// The values that the driver of a library has printed.
     pub inputs: Vec<(String, Value)>,
     pub rows: Vec<Row>,
     pub outcome: Outcome,
@@ -100,8 +100,9 @@ pub fn execute(binary: &Path, inputs: &[i32]) -> Run {
         None => Outcome::Undefined,
     };
     let input = |line: &str| {
-        let (name, number) = line.strip_prefix("input ")?.split_once(' ')?;
-        Some((name.to_owned(), value(number)?))
+        let (name, numbers) = line.strip_prefix("input ")?.split_once(' ')?;
+        let list = || numbers.split(',').map(value).collect::<Option<_>>().map(Value::Sequence);
+        Some((name.to_owned(), if numbers.contains(',') { list()? } else { value(numbers)? }))
     };
     let text = String::from_utf8(output.stdout).unwrap();
     let rows = text.lines().filter(|line| line.starts_with("vtrace")).map(row).collect();

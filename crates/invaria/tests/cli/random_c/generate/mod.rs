@@ -3,6 +3,7 @@
 
 mod expression;
 mod idiom;
+mod kernel;
 mod library;
 mod statement;
 
@@ -65,6 +66,8 @@ pub enum Shape {
     Library,
     /// The same, but short, and with no input after the start.
     Function,
+    /// At an `entry` of a few loops over two arrays, which may overlap.
+    Kernel,
 }
 
 #[derive(Default)]
@@ -108,6 +111,7 @@ pub fn generate(seed: u64, shape: Shape) -> Generated {
     let mut random = Rng::with_seed(seed);
     let excluded: &[Feature] = match shape {
         Shape::Program => &[],
+        Shape::Kernel => return kernel::generate(&mut random),
         // No interpreter stands by to notice the overflows that the compiler simplifies away.
         Shape::Library => &[Extremes],
         Shape::Function => &[Extremes, Heap, Inputs],
