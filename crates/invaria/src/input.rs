@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use invaria_base::Diagnostic;
 
+/// The longest source file that is read.
+const MAX_MEBIBYTES: u64 = 64;
+
 /// A language or a trace format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum InputKind {
@@ -92,11 +95,8 @@ impl InputKind {
 
 /// The name of the source file at `path` as messages give it, and its text.
 pub(crate) fn read_text(path: &Path) -> Result<(String, String), Diagnostic> {
-    let (mut source, mut text) = (invaria_trace::Source::open(path)?, String::new());
-    while let Some(line) = source.line()? {
-        text.extend([&*String::from_utf8_lossy(line), "\n"]);
-    }
-    Ok((source.name().to_string(), text))
+    let source = invaria_trace::Source::open(path)?;
+    Ok((source.name().to_string(), source.into_text(MAX_MEBIBYTES)?))
 }
 
 impl fmt::Display for InputKind {

@@ -1,4 +1,4 @@
-//! The report for people. It is written with ANSI styles, which the caller strips as needed.
+//! The report for people. [`write()`] gives it with ANSI styles, and `Display` without.
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
@@ -48,6 +48,15 @@ pub(crate) fn shortened(text: &str) -> String {
     text.char_indices()
         .nth(MAX_QUOTED)
         .map_or(text.into(), |(end, _)| format!("{}...", &text[..end]))
+}
+
+/// The text without its styles.
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut styled = Vec::new();
+        write(self, &mut styled).map_err(|_| fmt::Error)?;
+        anstream::adapter::strip_str(&String::from_utf8_lossy(&styled)).fmt(f)
+    }
 }
 
 /// Writes `report`.

@@ -2,7 +2,7 @@
 
 use invaria_base::Position;
 use invaria_logic::{Scope, Sort};
-use invaria_report::{Invariant, Point, Report, Status, text};
+use invaria_report::{Invariant, Point, Report, Status};
 
 fn point(name: &str, facts: &[&str]) -> Point {
     let names = ["i", "n", "k", "orig(n)", "orig(k)"];
@@ -13,9 +13,7 @@ fn point(name: &str, facts: &[&str]) -> Point {
 }
 
 fn view(points: Vec<Point>) -> String {
-    let mut out = Vec::new();
-    text::write(&Report { points, ..Report::new() }, &mut out).unwrap();
-    anstream::adapter::strip_str(str::from_utf8(&out).unwrap()).to_string()
+    Report { points, ..Report::new() }.to_string()
 }
 
 #[test]

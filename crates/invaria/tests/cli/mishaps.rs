@@ -14,8 +14,10 @@ use crate::workspace::Workspace;
 
 /// The built-in prover leaves this to the solver.
 const HARD: &str = "void f(int x, int y) { assert(x * x != 2 * y * y || y == 0); }";
-/// Stands for a solver, a compiler or a recorded program that has a child and never ends.
+/// Stands for a solver or a compiler that has a child and never ends.
 const STUCK: &str = "sleep 600 & touch started; wait";
+const SLEEPER: &str =
+    "import time\ndef f(n): return n\nf(1); open('started', 'w'); time.sleep(600)";
 
 /// One command of each kind, with the option that names a file for its result, if it has one.
 const COMMANDS: [(&str, &str); 14] = [
@@ -59,9 +61,10 @@ fn command(workspace: &Workspace, arguments: &str) -> Command {
     command
 }
 
+/// The exit status, and what came through the pipes.
 fn ending(child: Child) -> (Option<i32>, String) {
     let output = child.wait_with_output().unwrap();
-    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 fn files(workspace: &Workspace) -> Vec<String> {
@@ -134,14 +137,19 @@ fn a_signal_leaves_no_process_and_no_file() {
     let cases = [
         "verify p.c --check assert --solver 'sh stuck' -o kept",
         "p.c --cc 'sh stuck' --data-model ilp32 -o kept",
+        "record --save-trace kept python3 p.py",
     ];
     let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGKILL];
     std::thread::scope(|scope| {
         for (arguments, number) in cases.into_iter().cartesian_product(signals) {
             scope.spawn(move || {
-                let workspace =
-                    Workspace::with(&[("p.c", HARD), ("stuck", STUCK), ("kept", "old")]);
-                let child = command(&workspace, arguments).stdout(Stdio::null()).spawn().unwrap();
+                let workspace = Workspace::with(&[
+                    ("p.c", HARD),
+                    ("p.py", SLEEPER),
+                    ("stuck", STUCK),
+                    ("kept", "old"),
+                ]);
+                let child = command(&workspace, arguments).stdout(Stdio::piped()).spawn().unwrap();
                 eventually(arguments, || workspace.path("started").exists());
                 signal(&child, number);
                 let (code, message) = ending(child);
@@ -153,10 +161,17 @@ fn a_signal_leaves_no_process_and_no_file() {
                     assert!(code == Some(3) && told.contains("interrupt"), "{arguments}: {told}");
                 }
                 eventually("the helpers to end", || processes(&workspace.path("")) == 0);
-                assert_eq!(files(&workspace), ["kept", "p.c", "started", "stuck"]);
+                assert_eq!(files(&workspace), ["kept", "p.c", "p.py", "started", "stuck"]);
             });
         }
     });
+}
+
+#[test]
+fn a_killed_solver_gets_a_warning() {
+    let workspace = Workspace::with(&[("p.c", HARD), ("doomed", "kill -s KILL $$")]);
+    let outcome = workspace.run("verify p.c --check assert --solver 'sh doomed'");
+    assert!(outcome.code == 3 && outcome.err.contains("crashed or was killed"), "{outcome:?}");
 }
 
 #[test]
