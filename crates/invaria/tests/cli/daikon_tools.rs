@@ -164,25 +164,100 @@ fn other() -> invaria::report::Point {
     }
 }
 
+/// What gives JML's operators their meaning in `CLASS`. Old values are read with the old state
+/// swapped back in.
+const JML_RUNTIME: &str = "
+  int oldTop; int[] oldCells = {};
+  void enter() { oldTop = top; if (slots != null) oldCells = slots.clone(); }
+  void swap() {
+    int kept = top; top = oldTop; oldTop = kept;
+    for (int i = 0; i < oldCells.length; i++) { kept = slots[i]; slots[i] = oldCells[i]; oldCells[i] = kept; }
+  }
+  <T> T old(Supplier<T> value) { swap(); try { return value.get(); } finally { swap(); } }
+  static IntStream in(IntPredicate range) { return IntStream.range(-9, 9).filter(range); }
+  static boolean forall(IntPredicate range, IntPredicate body) { return in(range).allMatch(body); }
+  static boolean exists(IntPredicate range, IntPredicate body) { return in(range).anyMatch(body); }
+  static long sum(IntPredicate range, IntToLongFunction body) { return in(range).mapToLong(body).sum(); }
+  static long min(IntPredicate range, IntToLongFunction body) { return in(range).mapToLong(body).min().getAsLong(); }
+  static long max(IntPredicate range, IntToLongFunction body) { return in(range).mapToLong(body).max().getAsLong(); }
+";
+
+/// A JML expression as Java over `JML_RUNTIME`.
+fn lowered(jml: &str) -> String {
+    let token = r#""(?:\\.|[^"\\])*"|\(\\(\w+) int (\S+); |\\old\(|\\result|<==>|==>|."#;
+    // Where each open operand starts, and the variables of the quantifiers whose bodies are to come.
+    let (mut java, mut starts, mut bound) = (String::new(), vec![0], Vec::new());
+    for found in regex::Regex::new(token).unwrap().captures_iter(jml) {
+        match &found[0] {
+            _ if let Some(name) = found.get(2) => {
+                java += &format!("{}({} -> ", &found[1], name.as_str());
+                bound.push(name.as_str());
+            }
+            ";" => {
+                java += &format!(", {} -> ", bound.pop().unwrap());
+                *starts.last_mut().unwrap() = java.len();
+            }
+            "==>" => {
+                java.insert_str(*starts.last().unwrap(), "!(");
+                java += ") ||";
+            }
+            "<==>" => java += "==",
+            r"\old(" => java += "old(() -> ",
+            r"\result" => java += "result",
+            other => java += other,
+        }
+        match &found[0] {
+            ")" => drop(starts.pop()),
+            open if open.starts_with('(') || open == r"\old(" => starts.push(java.len()),
+            _ => {}
+        }
+    }
+    java
+}
+
 #[test]
 fn the_java_expressions_compile_and_hold() {
+    compile_and_run("Java", CLASS, str::to_owned);
+}
+
+#[test]
+fn the_jml_expressions_are_well_typed_and_hold() {
+    // In JML a parameter means its value on entry, so none is assigned to here.
+    let class = CLASS
+        .replace(" x = 0;", "")
+        .replace("{ @<", "{ enter(); @<")
+        .replace("    @<", "enter(); @<");
+    let class = class.replacen('{', &format!("{{{JML_RUNTIME}"), 1);
+    let imports = "import java.util.function.*; import java.util.stream.*;";
+    compile_and_run("JML", &format!("{imports}{class}"), lowered);
+}
+
+/// Puts the facts in `language` into `class`, each as the Java that `lower` makes of it.
+fn compile_and_run(language: &str, class: &str, lower: fn(&str) -> String) {
     let workspace = Workspace::with(&[("s.dtrace", STACK)]);
     let mut report: invaria::Report =
         serde_json::from_str(&workspace.run("s.dtrace --format json").out).unwrap();
     report.points.push(other());
     std::fs::write(workspace.path("s.inv"), serde_json::to_string(&report).unwrap()).unwrap();
-    let listing = workspace.run("daikon PrintInvariants --format Java s.inv").out;
+    let listing = workspace.run(&format!("daikon PrintInvariants --format {language} s.inv")).out;
     assert!(!listing.contains("not expressible"), "{listing}");
 
-    let code = |point: &str, is_saving: bool| -> String {
-        let lines = section(&listing, point)
-            .into_iter()
-            .filter(|line| line.starts_with("var ") == is_saving);
-        lines
-            .map(|line| if is_saving { format!("{line}\n") } else { format!("assert {line};\n") })
-            .collect()
-    };
-    let filled = CLASS.split('@').enumerate().map(|(at, part)| match part.split_at(1) {
+    let code =
+        |point: &str, is_saving: bool| -> String {
+            let lines = section(&listing, point)
+                .into_iter()
+                .filter(|line| line.starts_with("var ") == is_saving);
+            lines
+                .map(|line| {
+                    if is_saving {
+                        format!("{line}\n")
+                    } else {
+                        format!("assert {};\n", lower(line))
+                    }
+                })
+                .collect()
+        };
+    let filled = class.split('@').enumerate().map(|(at, part)| match part.split_at(1) {
         _ if at % 2 == 0 => part.into(),
         ("<", name) => {
             code(&format!("Stack.{name}:::ENTER"), false)

@@ -16,6 +16,7 @@ use invaria::samples::Digest;
 use invaria::{Deadline, Options, Report};
 use itertools::Itertools;
 
+use crate::random_c::seeds;
 use crate::workspace::Workspace;
 
 const VERSION_2: &str = include_str!("fuzz_samples/queue.dtrace");
@@ -82,10 +83,7 @@ fn mutant(text: &str, random: &mut Rng) -> Vec<u8> {
 
 /// Runs `attempt` on mutants of `text`, each saved as `name`. Some must be accepted and some not.
 fn fuzz(name: &str, text: &str, count: u64, attempt: impl Fn(&Workspace, PathBuf) -> bool) {
-    let seeds = std::env::var("INVARIA_MUTANTS").map_or(0..count, |text| {
-        let (first, end) = text.split_once("..").expect("a range");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
+    let seeds = seeds("INVARIA_MUTANTS", count);
     let workspace = Workspace::with(&[("good.dtrace", VERSION_2), (name, text)]);
     assert!(attempt(&workspace, workspace.path(name)), "the sample itself is refused");
     let (mut accepted, mut failed) = (0, Vec::new());
