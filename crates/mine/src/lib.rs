@@ -28,6 +28,7 @@ mod view;
 pub use family::{Families, Family};
 pub use hierarchy::finish_all;
 pub use miner::Miner;
+pub use prune::connected;
 pub use scan::{Scan, Truth};
 pub use settings::Settings;
 pub use summary::{Mismatch, Summary, merge_all};

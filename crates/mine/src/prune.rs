@@ -197,7 +197,7 @@ fn is_about_variables(formula: &Formula) -> bool {
 }
 
 /// The numbers of `formulas`, in ascending groups that share no variable.
-fn connected(formulas: &[&Formula]) -> Vec<Vec<usize>> {
+pub fn connected(formulas: &[&Formula]) -> Vec<Vec<usize>> {
     fn root(parents: &mut [usize], mut at: usize) -> usize {
         while parents[at] != at {
             parents[at] = parents[parents[at]];

@@ -2,6 +2,7 @@
 
 use invaria_base::Deadline;
 use invaria_logic::{Formula, Term, implies};
+use invaria_mine::connected;
 pub use invaria_report::known::{Known, known, parse};
 
 /// The effort of one implication.
@@ -14,25 +15,13 @@ pub fn follows<'a>(
     deadline: &Deadline,
 ) -> bool {
     let premises: Vec<_> = premises.into_iter().collect();
-    premises.contains(&goal)
-        || implies(&connected(premises, goal), goal, &mut deadline.budget(STEPS))
-}
-
-/// Those `premises` that a chain of shared variables links to `goal`. No other can help, unless
-/// it is false outright.
-fn connected(mut premises: Vec<&Formula>, goal: &Formula) -> Vec<Formula> {
-    let (mut reached, mut linked) = (goal.variables(), Vec::new());
-    loop {
-        let is_linked = |premise: &mut &Term| {
-            **premise == Term::FALSE || premise.occurrences().any(|var| reached.contains(&var))
-        };
-        let next: Vec<_> = premises.extract_if(.., is_linked).cloned().collect();
-        if next.is_empty() {
-            return linked;
-        }
-        reached.extend(next.iter().flat_map(Term::occurrences));
-        linked.extend(next);
+    if premises.iter().any(|&own| own == goal || *own == Term::FALSE) {
+        return true;
     }
+    // Only those can help that a chain of shared variables links to the goal.
+    let all = [&[goal], &premises[..]].concat();
+    let linked: Vec<_> = connected(&all)[0][1..].iter().map(|&at| all[at].clone()).collect();
+    implies(&linked, goal, &mut deadline.budget(STEPS))
 }
 
 /// Some of `premises` from which `goal` follows, none of them idle.
