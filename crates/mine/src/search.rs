@@ -12,7 +12,7 @@ use crate::evidence::{self, Candidate, Proposals};
 use crate::focus::{self, Focus};
 use crate::rows::Rows;
 use crate::series::Series;
-use crate::view::{Table, View};
+use crate::view::{MAX_RELATED, Table, View};
 use crate::{Fact, Family, Mined, Scan, Settings, Truth, conditional, covered, derived, prune};
 
 /// The most sets of rows, each with the columns that have values there, that are searched.
@@ -54,6 +54,11 @@ impl Job<'_> {
         );
         if self.settings.families.contains(Family::Equality) {
             table.focus.propose(&rows.batch, whole.samples(), &mut found);
+        }
+        if whole.all_varying().count() > MAX_RELATED {
+            found
+                .notes
+                .push(format!("only the first {MAX_RELATED} variables that vary were related"));
         }
         self.settings.families.propose(&whole, &mut found);
         search_partial(&whole, &mut found);

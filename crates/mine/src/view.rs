@@ -14,6 +14,9 @@ use crate::search::Job;
 use crate::series::Series;
 use crate::{Scan, Truth};
 
+/// The most columns that are related to each other, since the pairs grow with the square.
+pub const MAX_RELATED: usize = 2000;
+
 /// All the rows that are searched at a point, with every variable and derived term.
 pub struct Table<'a> {
     pub job: Job<'a>,
@@ -138,15 +141,20 @@ impl<'a> View<'a> {
     }
 
     /// The columns that vary and equal no earlier one, each with whether it is new. Facts about
-    /// the others follow from facts about these.
+    /// the others follow from facts about these. Only [`MAX_RELATED`] are given.
     pub fn varying(&self) -> impl Iterator<Item = (&Series, bool)> + Clone {
+        self.all_varying().take(MAX_RELATED)
+    }
+
+    /// The same, however many they are.
+    pub fn all_varying(&self) -> impl Iterator<Item = (&Series, bool)> + Clone {
         let leads = |&at: &usize| self.leaders[at] == at && self.columns[at].levels.len() > 1;
         (0..self.columns.len()).filter(leads).map(|at| (&self.columns[at], self.new[at]))
     }
 
     /// The new, varying columns of a `kind`.
     pub fn singles(&self, kind: impl Fn(&Series) -> bool) -> Vec<&Series> {
-        self.varying().filter(|(own, new)| *new && kind(own)).map(|(own, _)| own).collect()
+        self.all_varying().filter(|(own, new)| *new && kind(own)).map(|(own, _)| own).collect()
     }
 
     /// The related pairs of varying columns of a `kind`, one of them new.

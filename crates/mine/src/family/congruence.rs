@@ -9,7 +9,7 @@ use crate::series::Series;
 use crate::view::{View, distinct_in};
 
 pub fn propose(view: &View, found: &mut Proposals) {
-    let whole = view.varying().map(|(own, _)| own).filter(|own| own.is_whole());
+    let whole = view.all_varying().map(|(own, _)| own).filter(|own| own.is_whole());
     let steps: FxHashMap<&Term, Int> = whole.map(|own| (&own.term, step(own))).collect();
     for own in view.singles(Series::is_whole) {
         let step = &steps[&own.term];

@@ -126,6 +126,8 @@ impl Families {
     /// Adds what each of these finds in `view`.
     pub(crate) fn propose(self, view: &View, found: &mut Proposals) {
         let chosen = Family::ALL.iter().filter(|&&family| self.contains(family));
-        chosen.for_each(|family| family.propose(view, found));
+        chosen
+            .take_while(|_| view.table.job.deadline.check().is_ok())
+            .for_each(|family| family.propose(view, found));
     }
 }

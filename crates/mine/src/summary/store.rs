@@ -26,17 +26,17 @@ enum Stored {
 impl Store {
     /// `rows`, packed.
     pub fn pack(&mut self, scope: &Scope, mut rows: Rows) -> Rows {
+        // By address, for the sequences that several cells share.
+        let mut keys = FxHashMap::default();
         for (element, column) in sequences(scope, &mut rows.batch) {
             let Values::General(values) = &column.values else { continue };
-            let mut last = None;
-            let key = |value| match last {
-                Some((same, key)) if is_shared(same, value) => key,
-                _ if !matches!(value, &Value::Sequence(_)) => 0,
-                _ => {
+            let key = |value: &Value| {
+                let Value::Sequence(items) = value else { return 0 };
+                *keys.entry((items.as_ptr(), element)).or_insert_with(|| {
                     let key = mix(digest(value), element) as i64;
                     self.sequences.entry(key).or_insert_with(|| Stored::Plain(value.clone()));
-                    last.insert((value, key)).1
-                }
+                    key
+                })
             };
             column.values = Values::Words(values.iter().map(key).collect());
         }
@@ -72,7 +72,7 @@ impl Store {
 
     /// Now and then, forgets the sequences that none of the packed `rows` has, and encodes the others.
     pub fn sweep(&mut self, scope: &Scope, rows: [&Rows; 3]) {
-        if self.sequences.len() <= self.in_use + self.in_use / 8 + 64 {
+        if self.sequences.len() <= self.most() {
             return;
         }
         let mut in_use = FxHashSet::<i64>::default();
@@ -81,14 +81,23 @@ impl Store {
                 in_use.extend(keys);
             }
         }
-        self.sequences.retain(|key, _| in_use.contains(key));
-        self.in_use = self.sequences.len();
+        self.in_use = in_use.len();
+        // A new table, since one that has lost entries grows as if it were full.
+        let room = FxHashMap::with_capacity_and_hasher(self.most(), Default::default());
         let mut codes = Vec::new();
-        for own in self.sequences.values_mut() {
-            if let Stored::Plain(value) = own {
-                *own = Stored::Encoded(Encoded::of(value, &mut codes));
-            }
+        for (key, own) in std::mem::replace(&mut self.sequences, room) {
+            let own = match own {
+                _ if !in_use.contains(&key) => continue,
+                Stored::Plain(value) => Stored::Encoded(Encoded::of(&value, &mut codes)),
+                encoded => encoded,
+            };
+            self.sequences.insert(key, own);
         }
+    }
+
+    /// How many sequences there may be before the next sweep.
+    fn most(&self) -> usize {
+        self.in_use + self.in_use / 8 + 64
     }
 }
 
