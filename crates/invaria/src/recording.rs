@@ -14,7 +14,7 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser
 use flate2::write::GzEncoder;
 use invaria_base::{Deadline, Diagnostic, Position, Stop, Sweeper};
 pub use invaria_record::Language;
-use invaria_record::{Recording, Settings};
+use invaria_record::{Expected, Recording, Settings};
 use invaria_report::Point;
 use invaria_trace::daikon::Writer;
 use invaria_trace::{Calls, Observer, Patterns, Reading, Sample, Sink, Site, SiteId};
@@ -130,7 +130,16 @@ pub fn check(
     what: &RecordOptions,
     options: &Options,
 ) -> Result<Recorded, Diagnostic> {
-    let points = baseline.report.points.iter().map(|point| (point.name.clone(), point.scope()));
+    let points = baseline.report.points.iter().map(|point| {
+        let scope = point.scope();
+        let whole = point
+            .invariants
+            .iter()
+            .filter(|fact| fact.support.is_none_or(|rows| rows >= point.samples));
+        let formulas: Vec<_> = whole.filter_map(|fact| scope.parse(&fact.text).ok()).collect();
+        let complete = formulas.iter().flat_map(|formula| formula.occurrences()).collect();
+        Expected { name: point.name.clone(), scope, complete }
+    });
     let settings = Settings { expected: points.collect(), ..what.settings() };
     run(command, what, settings, options, |options, source| {
         check_samples(baseline, options, source)

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use invaria_base::Stop;
-use invaria_logic::{Scope, Value};
+use invaria_logic::Value;
 use invaria_trace::{Link, Observer, PointKind, Role, Sample, Site, SiteId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +17,9 @@ use crate::identity::Identities;
 use crate::mapping::Mapping;
 use crate::point::point;
 use crate::survey::{Column, MAX_COLUMNS, RECEIVERS, Survey};
-use crate::{Event, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings, Variable};
+use crate::{
+    Event, Expected, Function, FunctionId, Layout, LayoutId, Place, Recording, Settings, Variable,
+};
 
 /// The samples of a function or a loop that are surveyed.
 const SURVEYED: usize = 8192;
@@ -209,28 +211,28 @@ impl<'a> Collector<'a> {
             let has_thrown = has_thrown && has_returned;
             survey.add(&self.routes[layout].layout.variables, &rows, has_thrown, self.settings);
         }
-        self.expected(owner, inner, &survey).into_iter().for_each(|scope| survey.expect(scope));
+        self.expected(owner, inner, &survey).into_iter().for_each(|point| survey.expect(point));
         survey
     }
 
-    /// The variables of the saved points that a surveyed one is to be checked against.
-    fn expected(&self, owner: &str, inner: Option<Place>, survey: &Survey) -> Vec<&'a Scope> {
-        let points = self.settings.expected.iter().filter_map(|(name, scope)| {
-            let label = name.strip_prefix(owner)?.strip_prefix(":::")?;
-            Some((label.split_once('@').and_then(|(_, line)| line.parse::<u32>().ok()), scope))
+    /// The saved points that a surveyed one is to be checked against.
+    fn expected(&self, owner: &str, inner: Option<Place>, survey: &Survey) -> Vec<&'a Expected> {
+        let points = self.settings.expected.iter().filter_map(|point| {
+            let label = point.name.strip_prefix(owner)?.strip_prefix(":::")?;
+            Some((label.split_once('@').and_then(|(_, line)| line.parse::<u32>().ok()), point))
         });
         let Some(Place::Loop(line) | Place::Yield(line)) = inner else {
-            return points.filter(|(line, _)| line.is_none()).map(|(_, scope)| scope).collect();
+            return points.filter(|(line, _)| line.is_none()).map(|(_, point)| point).collect();
         };
         // A loop may have moved, and two loops may use one name for different things.
-        let misfit = |&(saved, scope): &(u32, &Scope)| {
+        let misfit = |&(saved, Expected { scope, .. }): &(u32, &Expected)| {
             let locals = scope.vars().map(|var| scope.name(var));
             let locals = locals.filter(|name| !name.contains(['(', '[', '.']));
             let fit = locals.map(|name| if survey.has(name) { 1 } else { -1 }).sum::<i32>();
             (-fit, saved.abs_diff(line))
         };
-        let loops = points.filter_map(|(saved, scope)| Some((saved?, scope)));
-        Vec::from_iter(loops.min_by_key(misfit).map(|(_, scope)| scope))
+        let loops = points.filter_map(|(saved, point)| Some((saved?, point)));
+        Vec::from_iter(loops.min_by_key(misfit).map(|(_, point)| point))
     }
 
     /// The fields that bear on a unit: those in its code, in the names of the globals among

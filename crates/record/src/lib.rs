@@ -1,4 +1,4 @@
-//! Runs a program and takes samples of its values: one module per language, over one [`Log`].
+//! Runs a program and takes samples of its values: one module per language, over one `Log`.
 //!
 //! The recorders for Python, Java and Perl live in the program's process and send values over
 //! the `wire`. `collect` gives each point fixed, masked columns and feeds an observer.
@@ -27,5 +27,5 @@ pub use focus::Focus;
 pub use language::Language;
 use log::{Event, Function, FunctionId, Layout, LayoutId, Log, Place, Variable};
 pub use run::{Recording, record};
-pub use settings::Settings;
 use settings::is_secret;
+pub use settings::{Expected, Settings};

@@ -38,7 +38,8 @@ impl Mapping {
                     let is_raw = sort.element().unwrap_or(*sort) == Sort::Pointer
                         || matches!(sort, Sort::Sequence(Element::Real | Element::Int));
                     let is_same = *sort == column.sort && !is_raw && !is_masked(variable, settings);
-                    let is_hidden = is_masked(variable, settings)
+                    // Neither private text nor an address may pass for anything but an identity.
+                    let is_hidden = (is_masked(variable, settings) || *sort == Sort::Pointer)
                         && column.sort.element().unwrap_or(column.sort) != Sort::Pointer;
                     (!is_hidden).then_some(if is_same {
                         Source::Same(at)

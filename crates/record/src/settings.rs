@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use invaria_logic::Scope;
+use invaria_logic::{Scope, Var};
 use invaria_trace::Patterns;
 
 use crate::Language;
@@ -29,8 +29,19 @@ pub struct Settings {
     pub every_call: bool,
     /// Whether the contents of strings may be kept.
     pub strings: bool,
-    /// The points that the run is checked against, with the variables that they need.
-    pub expected: Vec<(String, Scope)>,
+    /// The points that the run is checked against.
+    pub expected: Vec<Expected>,
+}
+
+/// A saved point.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    /// Its name.
+    pub name: String,
+    /// The variables that its facts need.
+    pub scope: Scope,
+    /// Those that are known to have had a value in every sample.
+    pub complete: Vec<Var>,
 }
 
 impl Default for Settings {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use invaria_logic::{Element, Scope, Sort, Value};
+use invaria_logic::{Element, Sort, Value};
 use invaria_trace::{Details, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Focus, Settings, Variable, is_secret};
+use crate::{Expected, Focus, Settings, Variable, is_secret};
 
 /// The most columns that a point has. Those fewest references away are kept.
 pub const MAX_COLUMNS: usize = 64;
@@ -199,12 +199,16 @@ impl Survey {
     }
 
     /// Keeps the variables that saved facts may speak of, in sorts that those can be read in.
-    pub fn expect(&mut self, scope: &Scope) {
+    pub fn expect(&mut self, Expected { scope, complete, .. }: &Expected) {
         for var in scope.vars() {
             let Some(&at) = self.named.get(scope.name(var)) else { continue };
             let Finding { column, evidence, is_expected, .. } = &mut self.findings[at];
             *is_expected = true;
-            if *evidence > Evidence::None && join(column.sort, var.sort) == var.sort {
+            // A number that was often missing may have been null or an object then, too.
+            let was_partial = var.sort <= Sort::Real && !complete.contains(&var);
+            if was_partial && column.sort == Sort::Pointer
+                || *evidence > Evidence::None && join(column.sort, var.sort) == var.sort
+            {
                 column.sort = var.sort;
             }
         }
@@ -338,11 +342,17 @@ impl Survey {
 
     /// The columns worth having, each after the one that encloses it, and whether they are all.
     pub fn columns(&self, settings: &Settings, focus: Option<&Focus>) -> (Vec<Column>, bool) {
-        let too_long: Vec<_> = self.too_long().collect();
+        // Saved facts about elements are checked on the samples that have them.
+        let is_expected =
+            |name: &&str| self.named.get(*name).is_some_and(|&at| self.findings[at].is_expected);
+        let (partial, too_long): (Vec<_>, Vec<_>) = self.too_long().partition(is_expected);
         let is_wanted = |finding: &&Finding| {
             let Column { name, details, depth, .. } = &finding.column;
-            let is_cut =
-                !name.starts_with("size(") && too_long.iter().any(|&long| is_within(name, long));
+            let is_cut = if name.starts_with("size(") {
+                partial.iter().any(|&long| *name == size_name(long))
+            } else {
+                too_long.iter().any(|&long| is_within(name, long))
+            };
             let is_type = details.role == Role::ClassName && finding.evidence != Evidence::Imposed;
             let bears_on_it =
                 || !self.is_callable(finding) && focus.is_none_or(|focus| focus.covers(name));

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from invaria_values import BUDGET, DEPTH, SAMPLE, channel, describe, read
+from invaria_values import BUDGET, DEPTH, ENVIRONMENT, SAMPLE, TEST, channel, describe, read
 
 ENTRY, THROW, FIRST_EXIT = 0, 1, 2
 # What all the samples of this process have cost.
@@ -21,18 +21,25 @@ class Place:
 
     def __init__(self, function: int) -> None:
         self.function = function
-        self.visits = self.due = self.cost = self.last_cost = 0
+        self.visits = self.due = self.cost = self.last_cost = self.allowance = 0
+        self.test: object = None
 
     def is_due(self) -> bool:
         visit = self.visits
         self.visits += 1
+        if visit < SAMPLE if SAMPLE else self.cost < BUDGET or visit < 100:
+            return True
+        # A stress test must not hide the tests after it, which have the rare cases.
+        if not SAMPLE and ENVIRONMENT.get(TEST) is not self.test:
+            self.test, self.allowance = ENVIRONMENT.get(TEST), BUDGET // 64
+        if self.allowance > 0:
+            return True
         if visit < self.due:
             return False
-        if visit >= SAMPLE if SAMPLE else self.cost >= BUDGET and visit >= 100:
-            if self.due == 0:
-                report("sampled", self.function)
-            gap = 2 * visit // SAMPLE if SAMPLE else self.cost * (4 + self.last_cost // 32) // BUDGET
-            self.due = visit + 1 + (visit * 2654435761 >> 16) % gap
+        if self.due == 0:
+            report("sampled", self.function)
+        gap = 2 * visit // SAMPLE if SAMPLE else self.cost * (4 + self.last_cost // 32) // BUDGET
+        self.due = visit + 1 + (visit * 2654435761 >> 16) % gap
         return True
 
     def sample(self, place: int, call: int, values: Iterable[object], *rest: Any) -> None:
@@ -43,6 +50,7 @@ class Place:
             data = marshal.dumps((self.function, place, call, *forms, *rest), 2)
             self.last_cost = 4 * max(len(data) - 96, 1)
             self.cost += self.last_cost * (1 + spent // BUDGET)
+            self.allowance -= self.last_cost
             spent += self.last_cost
             channel.send(data)
         except Exception as error:

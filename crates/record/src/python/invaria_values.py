@@ -13,6 +13,9 @@ from typing import Any
 LIMITS = os.environ["INVARIA_LIMITS"].split()
 DEPTH, MAX_ELEMENTS, MAX_TEXT, SAMPLE, BUDGET, SELECTING = map(int, LIMITS)
 ADDRESS = os.environ["INVARIA_CHANNEL"]
+# pytest keeps the name of the running test here. This table is the one behind `os.environ`.
+ENVIRONMENT: dict[bytes, object] = vars(os.environ)["_data"]
+TEST = b"PYTEST_CURRENT_TEST"
 # The depth of an element: its fields are read, but nothing that they refer to.
 ELEMENT = -2
 # An object that is used as a dictionary has no end of shapes.
@@ -170,7 +173,8 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
     shapes: dict[tuple[str, ...], tuple[int, list[str]]] = {(): shape("object", kind)}
     bare = shapes[()][0]
     link: Any = None
-    is_long = False
+    # The test in which a chain was too long. It is not walked again there.
+    long_in: object = ...
 
     def fields_of(value: object) -> dict[str, Any]:
         fields: dict[str, Any] = own.__get__(value) if has_dictionary else {}
@@ -184,7 +188,7 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
         return fields
 
     def reader(value: Any, depth: int) -> object:
-        nonlocal link, is_long
+        nonlocal link, long_in
         if depth in (0, -1):
             return bare, id(value)
         fields = fields_of(value)
@@ -204,10 +208,12 @@ def object_reader(kind: type, members: dict[str, Any]) -> Reader:
                 link = name
         if link in kept and depth > 0:
             nodes: dict[int, object] = {}
+            is_long = long_in is ENVIRONMENT.get(TEST)
             while type(value) is kind and id(value) not in nodes and not is_long:
                 nodes[id(value)] = reader(value, ELEMENT)
                 value = dict.get(fields_of(value), link)
                 is_long = len(nodes) > MAX_ELEMENTS
+            long_in = ENVIRONMENT.get(TEST) if is_long else long_in
             return *form, kept.index(link), ... if is_long else list(nodes.values())
         return tuple(form)
 

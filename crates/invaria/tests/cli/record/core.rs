@@ -162,6 +162,16 @@ fn two_loops_may_use_one_name_for_different_things() {
 }
 
 #[test]
+fn a_collection_that_outgrows_the_limit_is_still_checked_where_it_is_short() {
+    let body = "def top(a):\n    return max(a)\nfor i in range(100):\n    top([i % 7, i % 5, i % 11])\n\
+        if sys.argv[1:]:\n    top(list(range(999)))";
+    let workspace = script(body);
+    assert_eq!(record(&workspace, "--format json -o saved.json -- python3 p.py").code, 0);
+    let outcome = record(&workspace, "--against saved.json -- python3 p.py long");
+    assert!(outcome.code == 0 && !outcome.out.contains("skipped"), "{outcome:?}");
+}
+
+#[test]
 fn a_run_is_checked_against_a_saved_report() {
     let workspace = script("");
     assert_eq!(record(&workspace, "--format json -o saved.json -- python3 p.py").code, 0);

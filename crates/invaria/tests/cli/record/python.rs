@@ -123,6 +123,16 @@ fn a_script_may_set_the_search_path_anew() {
 }
 
 #[test]
+fn a_stress_test_does_not_hide_the_tests_after_it() {
+    let tests = "def first(text):\n    return len(text)\n\
+        def test_stress():\n    for _ in range(2000): first('x' * 4000)\n\
+        def test_rare():\n    first('')\n";
+    let workspace = Workspace::with(&[("test_p.py", tests), ("facts.txt", "len(text) > 0\n")]);
+    let outcome = record(&workspace, "--against facts.txt -- pytest-3 -q");
+    assert!(outcome.code == 1 && outcome.out.contains("were sampled"), "{outcome:?}");
+}
+
+#[test]
 fn pytest_keeps_its_coverage_and_its_workers() {
     let tests = "import stack\nfrom stack import main\n\ndef cube(x):\n    return x**3\n\n\
         def test_cube():\n    assert sum(cube(x) for x in range(40))\n\n\
