@@ -1,7 +1,7 @@
 //! Two variables at a point, as SVG: the samples, the invariant and the sufficient condition.
 //!
 //! A page must draw any pair of variables without invaria, and the pairs are too many to draw
-//! beforehand. So all that comes after [`Figure`] is JavaScript: a page runs it in the browser,
+//! beforehand. So all that comes after `Figure` is JavaScript: a page runs it in the browser,
 //! and [`svg`] runs the same text in QuickJS.
 
 mod figure;
