@@ -69,7 +69,11 @@ impl InputKind {
         let extension = extension(path);
         let known = EXTENSIONS.iter().find(|(own, _)| Some(*own) == extension.as_deref());
         known.map(|&(_, kind)| kind).ok_or_else(|| {
-            Diagnostic::file(path, "the name does not tell the kind of input; give it with --input")
+            let cause = match path.is_dir() {
+                true => "this is a folder; name the files in it",
+                false => "the name does not tell the kind of input; give it with --input",
+            };
+            Diagnostic::file(path, cause)
         })
     }
 

@@ -42,6 +42,22 @@ pub enum Format {
     Witness,
 }
 
+impl Format {
+    /// Refuses a format that `command` has no use for, before any work is done.
+    pub fn suit(self, command: &str) -> Result<(), Diagnostic> {
+        let (name, commands): (_, &[_]) = match self {
+            Format::Smt2 => ("smt2", &["verify"]),
+            Format::Acsl => ("acsl", &["infer", "verify", "pre"]),
+            Format::Witness => ("witness", &["infer", "verify"]),
+            _ => return Ok(()),
+        };
+        if commands.contains(&command) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("--format {name} is only for `{}`", commands.join("`, `"))))
+    }
+}
+
 #[derive(Args, Default)]
 pub struct Output {
     /// How to write the result

@@ -72,11 +72,13 @@ impl Session {
         signals::install(&deadline)?;
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
-        let matches = matches.subcommand().map_or(matches, |(_, matches)| matches);
+        let (name, matches) = matches.subcommand().expect("the parser asks for a command");
+        let format: Format =
+            matches.try_get_one("format").ok().flatten().copied().unwrap_or_default();
+        format.suit(name)?;
         let inputs = matches.try_get_many("inputs").ok().flatten().into_iter().flatten();
         let (given, inputs) = (given(matches), inputs.cloned().collect());
-        let plots = matches.try_contains_id("plot").unwrap_or(false)
-            || matches!(matches.try_get_one("format"), Ok(Some(Format::Html)));
+        let plots = matches.try_contains_id("plot").unwrap_or(false) || format == Format::Html;
         let session = &Session { deadline, given, inputs, plots, spinner, may_wait: false.into() };
         let outcome = thread::scope(|scope| {
             let (_is_running, running) = mpsc::channel();

@@ -29,6 +29,8 @@ fn a_mistyped_command_gets_advice() {
 fn an_output_that_cannot_be_is_refused_before_the_work() {
     let outcome = Workspace::with(&[]).run("missing.c -o nowhere/report");
     assert!(outcome.code == 2 && outcome.err.contains("there is no folder nowhere"), "{outcome:?}");
+    let outcome = Workspace::with(&[]).run("record --format witness ./missing");
+    assert!(outcome.code == 2 && outcome.err.contains("witness is only for"), "{outcome:?}");
 }
 
 #[test]
