@@ -346,6 +346,7 @@ fn insertions(
         parameters.into_iter().map(|(_, operand)| operand).filter(Operand::is_shown).collect_vec();
     let globals = globals(class, code)?;
     let result = match result {
+        _ if is_constructor && method.access & STATIC != 0 => return None,
         _ if is_constructor => Some(parameters.remove(0)),
         "V" => None,
         _ if is_secret(&own_name) => None,
