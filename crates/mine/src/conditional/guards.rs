@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use invaria_logic::{Formula, Sort, Term};
-use invaria_trace::Role;
+use invaria_trace::{PointKind, Role};
 use itertools::Itertools;
 
 use super::threshold;
@@ -61,7 +61,8 @@ pub fn all(whole: &View, found: &Proposals) -> Vec<Guard> {
         // The state of a program has many variables with few values, and few of them are modes.
         let is_mode = whole.is_plain()
             || is_result(own)
-            || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)));
+            || matches!((own.sort, role(own)), (Sort::Bool, Some(_)) | (Sort::Pointer, Some(_)))
+            || own.sort == Sort::Pointer && point.kind == PointKind::Object;
         if is_mode && !Nature::of(point, &own.term).is_type_name() {
             let origin = match own.sort {
                 _ if is_result(own) => Origin::Asked,
@@ -116,7 +117,9 @@ fn cases(own: &Series) -> Vec<Formula> {
         {
             either(&0.into())
         }
-        Sort::Real if own.floats.is_empty() && !is_enumeration(own) => either(&f64::NAN.into()),
+        Sort::Real if own.floats.is_empty() && !is_enumeration(own) => {
+            vec![own.equals(&f64::NAN.into())]
+        }
         Sort::Int | Sort::Real | Sort::String => {
             if is_enumeration(own) {
                 return own.levels.iter().map(|level| own.equals(level)).collect();

@@ -1,5 +1,7 @@
 //! The declaration of a point, in either version of the format.
 
+use std::collections::BTreeMap;
+
 use invaria_base::Diagnostic;
 use invaria_logic::{Formula, Op, SequenceOp, Sort, Term, Value};
 use rustc_hash::FxHashMap;
@@ -31,7 +33,7 @@ pub(super) struct Variable {
     pub details: Details,
     enclosing: Option<String>,
     /// The lines that restrict its values: a keyword, and the rest.
-    limits: Vec<(String, String)>,
+    limits: BTreeMap<String, String>,
 }
 
 impl Variable {
@@ -44,7 +46,7 @@ impl Variable {
             sort: Sort::Int,
             details,
             enclosing: None,
-            limits: Vec::new(),
+            limits: BTreeMap::new(),
         }
     }
 
@@ -86,7 +88,7 @@ impl Variable {
             "classname" => self.details.role = Role::ClassName,
             "to_string" => self.details.role = Role::Text,
             "not_ordered" => self.details.unordered = true,
-            "non_null" | "no_dups" => self.limits.push((flag.into(), String::new())),
+            "non_null" | "no_dups" => _ = self.limits.insert(flag.into(), String::new()),
             _ => {}
         }
     }
@@ -213,11 +215,12 @@ impl Declaration {
             ("parent", [parent, _, there]) => {
                 let parent = unescape(parent);
                 for link in self.links.iter_mut().filter(|link| link.parent == parent) {
+                    link.renamed.pop_if(|(_, here)| *here == variable.name);
                     link.renamed.push((variable_name(there), variable.name.clone()));
                 }
             }
             ("min-value" | "max-value" | "min-length" | "max-length" | "valid-values", _) => {
-                variable.limits.push((keyword.into(), rest.into()));
+                variable.limits.insert(keyword.into(), rest.into());
             }
             (
                 "var-kind" | "reference-type" | "array" | "function-args" | "lang-flags" | "parent",
