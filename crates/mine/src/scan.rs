@@ -121,6 +121,16 @@ impl<'a> Scan<'a> {
             Some((Op::Near, [a, b, tolerance])) => {
                 self.compare(Op::Le, &Term::app(Op::Abs, [a.clone() - b]), tolerance)
             }
+            Some((op @ (Op::Eq | Op::Ne), [Term::Var(var), Term::Const(Value::Text(text))])) => {
+                let column = self.batch.columns.get(var.index())?;
+                let Values::General(values) = &column.values else { return None };
+                let is_it = |value: &Value| matches!(value, Value::Text(own) if own == text);
+                let mut truths = Vec::from_iter(
+                    values.iter().map(|own| Truth::from(is_it(own) == (op == Op::Eq))),
+                );
+                column.missing.iter().for_each(|&row| truths[row as usize] = Truth::Undefined);
+                Some(truths)
+            }
             Some((op, [a, b])) if op.is_comparison() && a.sort().element().is_none() => {
                 self.compare(op, a, b)
             }
@@ -335,18 +345,20 @@ mod tests {
 
     #[test]
     fn agrees_with_evaluation_row_by_row() {
-        let sorts = [Sort::Int, Sort::Int, Sort::Int, Sort::Real, Sort::Real, Sort::Bool];
-        let scope: Scope = ["x", "y", "big", "d", "f", "b"].into_iter().zip(sorts).collect();
+        let sorts =
+            [Sort::Int, Sort::Int, Sort::Int, Sort::Real, Sort::Real, Sort::Bool, Sort::String];
+        let scope: Scope = ["x", "y", "big", "d", "f", "b", "s"].into_iter().zip(sorts).collect();
         let mut random = fastrand::Rng::with_seed(5);
-        let mut batch = Batch::new(6);
+        let mut batch = Batch::new(7);
         for _ in 0..400 {
-            let row: [Value; 6] = [
+            let row: [Value; 7] = [
                 random.i64(-4..5).into(),
                 random.i64(-4..5).into(),
                 (random.i64(-3..4) << 60).into(),
                 Rat::new(random.i64(-40..40).into(), 10.into()).into(),
                 [f64::NAN, f64::INFINITY, 0.1, -2.0, 3.0][random.usize(0..5)].into(),
                 random.bool().into(),
+                random.choice(["a".into(), "ab".into(), Value::Null]).unwrap(),
             ];
             batch.push(row.map(|value| (random.u8(0..10) > 0).then_some(value)));
         }
@@ -359,6 +371,7 @@ mod tests {
             "near(f, 0.3*d*d, 1.25)",
             "-f <= abs(d - x)",
             "f != f || max(f, x) > y",
+            r#"s == "a" || s != "ab" && b"#,
             "(x & y) + (x | y) == xor(x, y) + gcd(x, y)",
         ] {
             let formula = scope.parse(text).unwrap();

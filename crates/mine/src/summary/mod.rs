@@ -180,9 +180,13 @@ impl Summary {
         let new = self.pack(new).batch;
         self.sample.batch.extend_from(&new, &Vec::from_iter(0..new.rows as u32));
         self.pending.batch.extend_from(batch, &others);
-        // Heavy rows are let go as soon as there is a certificate to drop them under.
-        let is_thrifty = self.is_heavy() && !self.certificates.is_empty();
-        let slack = self.capacity() / if is_thrifty { 8 } else { 1 };
+        // Rows with sequences are let go as soon as there is a certificate to drop them under.
+        let slack = match (self.longest, self.certificates.is_empty()) {
+            (0, _) => self.capacity(),
+            (_, true) if self.is_heavy() => self.capacity(),
+            (_, true) => self.capacity() / 2,
+            (_, false) => self.capacity() / 8,
+        };
         if self.sample.len() >= self.capacity() + slack / 2 {
             self.trim();
         }

@@ -128,7 +128,8 @@ pub fn each(view: &View, spans: &[Span], found: &mut Proposals) {
     view.table.job.settings.families.propose(&inner, &mut more);
 
     // However many elements there are, they were seen in only so many samples.
-    let cap = view.weight() * COIN;
+    let filled = (0..size).filter(|&row| !spans[0].items(row).is_empty()).count();
+    let cap = view.weight() * COIN * filled as f64 / size as f64;
     let is_constant = inner.columns[0].levels.len() == 1;
     for Candidate { formula, evidence } in more.candidates {
         let evidence = if is_constant && spans.len() == 1 {
