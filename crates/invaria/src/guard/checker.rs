@@ -11,6 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Baseline;
+use super::habit::Place;
 use super::meaning::parse;
 use super::points::{Signatures, fits, is_inside_function, pair, stem};
 use crate::Options;
@@ -191,10 +192,9 @@ impl<'a> Checker<'a> {
         for (fact, tally) in facts {
             // A variable that was sometimes missing may be missing altogether.
             let was_total = fact.support.is_none_or(|support| support == saved.samples);
-            // The locals of a loop come and go with any edit.
             if let Err(error) = &tally.formula
                 && was_total
-                && !is_inside_function(name)
+                && !may_lapse(saved, fact, scope)
                 && fact.excuse.is_none()
             {
                 report
@@ -213,6 +213,17 @@ impl Seen {
     fn tallies(&self, saved: usize) -> Option<&[Tally]> {
         self.trials.iter().find(|(number, _)| *number == saved).map(|(_, tallies)| &tallies[..])
     }
+}
+
+/// Whether `fact` may go unchecked for want of a variable in `scope`. In a traced program the
+/// locals of a loop come and go with any edit, and sequences and types with what a run happens to hold.
+fn may_lapse(saved: &report::Point, fact: &Invariant, scope: &Scope) -> bool {
+    let then = saved.scope();
+    let Ok(formula) = parse(&then, &fact.text) else { return false };
+    let is_excused =
+        |var: Var| var.sort.element().is_some() || scope.find(then.name(var)).is_some();
+    Place::of(&saved.name).is_some()
+        && (is_inside_function(&saved.name) || formula.occurrences().all(is_excused))
 }
 
 /// `fact`, with what its `tally` says, if there were samples.
@@ -240,15 +251,39 @@ fn outcome(fact: &Invariant, tally: Option<&Tally>, scope: &Scope) -> Invariant 
 ///
 /// Numbers keep the types that they were saved with, since `/` and `%` depend on them.
 fn formulas(saved: &report::Point, point: &Point) -> Vec<Result<Formula, SyntaxError>> {
-    let (then, now) = (saved.scope(), &point.scope);
-    let then: FxHashMap<_, _> = then.vars().map(|var| (then.name(var), var.sort)).collect();
+    let (old, now) = (saved.scope(), &point.scope);
+    let then: FxHashMap<_, _> = old.vars().map(|var| (old.name(var), var.sort)).collect();
+    // An address compares with a number, but means nothing as one. A result that has become
+    // one, such as a `None`, is a fault to show.
+    let is_retyped = |name: &str, sort: Sort| {
+        name != "return"
+            && then.get(name).is_some_and(|&old| (old == Sort::Pointer) != (sort == Sort::Pointer))
+    };
+    // What has become of the variables of a fact, which says more than where its text stops making sense.
+    let lapse = |text: &str| {
+        let message = parse(&old, text).ok()?.occurrences().find_map(|var| {
+            match (old.name(var), now.find(old.name(var))) {
+                (name, None) => Some(format!("no variable is called `{name}`")),
+                (name, Some(own)) => {
+                    (own.sort != var.sort).then(|| format!("`{name}` has another type now"))
+                }
+            }
+        })?;
+        Some(SyntaxError { message, column: 1, unknown: None })
+    };
     let sort = |var: Var| match (then.get(now.name(var)), var.sort) {
         (Some(&old @ (Sort::Int | Sort::Real)), Sort::Int | Sort::Real) => old,
         (_, sort) => sort,
     };
     let scope: Scope = now.vars().map(|var| (now.name(var), sort(var))).collect();
     let formula = |fact: &Invariant| {
-        let formula = parse(&scope, &fact.text)?;
+        let formula =
+            parse(&scope, &fact.text).map_err(|error| lapse(&fact.text).unwrap_or(error))?;
+        if formula.occurrences().any(|var| is_retyped(now.name(var), var.sort))
+            && let Some(error) = lapse(&fact.text)
+        {
+            return Err(error);
+        }
         // A fraction gives `x % 2 == 0` no value, and must not pass for that.
         let needs_integers = formula.subterms().filter_map(Term::as_app).any(|(op, _)| {
             use Op::*;

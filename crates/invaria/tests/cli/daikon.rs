@@ -342,3 +342,13 @@ fn the_nodes_of_a_list_make_a_sequence() {
     ]);
     assert_eq!(facts.0.len(), 2, "{facts:#?}");
 }
+
+#[test]
+fn empty_sequences_say_nothing_of_their_elements() {
+    let mut calls = 0;
+    let facts = Trace::facts(100, |trace, list, _| {
+        calls += 1;
+        trace.at("f:::EXIT1", "n a[]", &[&list[0], &vec![7; usize::from(calls < 3)]]);
+    });
+    assert_eq!(facts.count("elements"), 0, "{facts:#?}");
+}

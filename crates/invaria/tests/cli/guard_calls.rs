@@ -76,3 +76,30 @@ fn a_bug_does_even_where_a_parameter_was_renamed() {
     }
     assert_eq!(Program { parameter: "length", ..GOOD }.guarded("")[0].0, 0);
 }
+
+#[test]
+fn a_sequence_that_is_gone_or_a_type_that_has_changed_is_listed() {
+    let trace = |kind: &str, has_list: bool| {
+        let list = |text| if has_list { text } else { "" };
+        let declared = format!(
+            "DECLARE\nC:::OBJECT\nn\nint\nint\n1\nx\nt\n{kind}\n2\n{}\n",
+            list("a[]\nt\nint[]\n3\n")
+        );
+        (0..60).fold(declared, |text, n| {
+            let (x, a) =
+                (if has_list { n * n % 50 } else { -n }, format!("a[]\n[{n} {}]\n1\n", n + 7));
+            text + &format!(
+                "C:::OBJECT\nn\n{n}\n1\nx\n{x}\n1\n{}\n",
+                if has_list { &a } else { "" }
+            )
+        })
+    };
+    let workspace = Workspace::with(&[
+        ("a.dtrace", &trace("int", true)),
+        ("b.dtrace", &trace("hashcode", false)),
+    ]);
+    workspace.run("a.dtrace --format json -o a.json");
+    let (code, out) = run(&workspace, "check a.json b.dtrace");
+    let remarks = ["`x` has another type now", "no variable is called `a[]`"];
+    assert!(code == 0 && remarks.iter().all(|remark| out.contains(remark)), "{out}");
+}
