@@ -28,10 +28,23 @@ pub fn diff(old: &Baseline, new: &Baseline, deadline: &Deadline) -> Result<Diff,
     let (kept, gone): (Vec<&(_, Option<usize>)>, Vec<_>) =
         reached.partition(|(_, at)| at.is_some_and(|at| new.points[at].samples > 0));
     let may_go = !is_strict && gone.len() < kept.len();
+    let exits = |report: &Report| {
+        let stems = report.points.iter().map(|point| stem(&point.name).0);
+        stems.filter(|stem| stem.ends_with(":::EXIT#")).counts()
+    };
+    let exits = [exits(old), exits(new)];
     let compare = |&(before, after): &(Option<usize>, Option<usize>)| {
         let before = before.map_or(&nothing, |at| &old.points[at]);
         let after = after.map_or(&nothing, |at| &new.points[at]);
-        changes((old, before), (new, after), may_go, deadline)
+        let mut changes = changes((old, before), (new, after), may_go, deadline);
+        // Which return has become which is then a guess. The combined exit still guards them all.
+        let own = stem(&before.name).0;
+        if may_go && exits[0].get(&own) != exits[1].get(&own) {
+            for change in changes.iter_mut().filter(|own| own.direction <= Direction::Weakened) {
+                change.excuse.get_or_insert_with(|| "the function has other exits now".into());
+            }
+        }
+        changes
     };
     let changes = partners.par_iter().flat_map(compare).collect();
     Ok(Diff::new(changes, deadline.check().err()))

@@ -293,3 +293,12 @@ fn a_summary_that_cannot_be_trusted_is_refused() {
     let (code, out) = run(&workspace, "merge a cut --allow-incomplete");
     assert!(code == 3 && out.starts_with("rows  400 samples"), "{out}");
 }
+
+#[test]
+fn the_numbered_exits_of_a_function_that_gains_one_are_excused() {
+    let old = report(&[("f:::EXIT3", &["x >= 0"]), ("f:::EXIT5", &["y < z"])]);
+    let split =
+        report(&[("f:::EXIT3", &["x >= 0"]), ("f:::EXIT5", &[]), ("f:::EXIT7", &["y < z"])]);
+    assert_eq!([diff(&old, &split, "").0, diff(&old, &split, "--all").0], [0, 1]);
+    assert_eq!(diff(&old, &report(&[("f:::EXIT3", &["x >= 0"]), ("f:::EXIT5", &[])]), "").0, 1);
+}
