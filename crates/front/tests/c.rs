@@ -243,3 +243,27 @@ fn bad_input_gets_a_place_and_a_cause() {
         assert!(error.ends_with(expected), "{error}");
     }
 }
+
+#[test]
+fn a_strong_definition_wins_over_a_weak_one() {
+    let weak =
+        "__attribute__((weak)) int n = 1, m = 1; __attribute__((weak)) int f(void) { return 1; }";
+    let strong =
+        "int n = 2, m; int f(void) { return 2; } int main(void) { assert(n + m + f() == 4); }";
+    for files in [[("a.c", weak), ("b.c", strong)], [("a.c", strong), ("b.c", weak)]] {
+        assert_eq!(run(&read(&files, &Options::default()).unwrap()), "Returned");
+    }
+}
+
+#[test]
+fn flags_that_change_the_meaning_are_followed_or_refused() {
+    let with = |cc: &str, text: &str| {
+        let options = Options { cc: Some(cc.into()), ..Options::default() };
+        read(&[("t.c", text)], &options).map(|program| run(&program))
+    };
+    let short = "enum e { A }; int main(void) { assert(sizeof(enum e) == 1); }";
+    assert_eq!(with("cc -fshort-enums", short).unwrap(), "Returned");
+    assert!(with("cc -fshort-wchar", short).unwrap_err().ends_with("is not supported"));
+    let unsigned = "#if -1 < 0u\n#error signed\n#endif\nint main(void) {}";
+    assert_eq!(with("builtin", unsigned).unwrap(), "Returned");
+}

@@ -43,6 +43,13 @@ fn an_input_may_point_to_a_function_of_the_program() {
 }
 
 #[test]
+fn bytes_may_lie_over_any_object_unless_that_is_ruled_out() {
+    let program = "void f(char *c, int *p){ *p = 0; *c = 1; assert(*p == 0); }";
+    judges("assert", UNKNOWN, &[program]);
+    judges("assert --aliasing typed", SAFE, &[program]);
+}
+
+#[test]
 fn an_input_may_point_to_a_constant() {
     judges("assert", NOT_SAFE, &["const int k = 5; void f(const int *p){ assert(p != &k); }"]);
 }

@@ -79,7 +79,7 @@ fn a_law_is_found() {
         (
             "int f(int n) { int c = 0; while (c * c < n) c++; return c; }",
             "--solver none",
-            "n <= return^2",
+            "return*return >= n",
         ),
     ] {
         let outcome = Workspace::with(&[("a.c", program)]).run(&format!("a.c {options}"));

@@ -37,6 +37,9 @@ use super::tree::{ObjectId, RoutineId, Tree};
 
 /// The most edges and variables in a program.
 const MAX_SIZE: usize = 2_000_000;
+const MAX_FUNCTIONS: usize = 5000;
+/// Each pass follows a pointer one step against the order of lowering.
+const MAX_PASSES: usize = 100;
 
 /// Lowers what the entries can reach. `main_file` is where a line without a file is.
 pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program, Diagnostic> {
@@ -44,7 +47,8 @@ pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program,
     let is_main = entry.is_some_and(|id| matches!(&*tree.routines[id].name, "main" | "mainQ"));
     let (mut memory, mut views) = (Memory::new(tree, !is_main), view::Views::default());
     memory.aliasing = options.aliasing;
-    loop {
+    let too_large = |message| Err(Diagnostic::file(main_file, message));
+    for _ in 0..MAX_PASSES {
         let mut lowering = Lowering {
             tree,
             options,
@@ -67,13 +71,16 @@ pub fn lower(tree: &Tree, options: &Options, main_file: &str) -> Result<Program,
         };
         let starts = lowering.reachable();
         if lowering.size > MAX_SIZE {
-            let message = format!("the program has more than {MAX_SIZE} steps and variables");
-            return Err(Diagnostic::file(main_file, message));
-        }
-        if lowering.memory.settle() {
+            return too_large(format!("the program has more than {MAX_SIZE} steps and variables"));
+        } else if lowering.functions.len() > MAX_FUNCTIONS {
+            return too_large(format!("the program uses more than {MAX_FUNCTIONS} functions"));
+        } else if lowering.memory.settle() {
             return lowering.finish(starts);
         }
     }
+    too_large(format!(
+        "a pointer is handed back through more than {MAX_PASSES} functions or variables"
+    ))
 }
 
 struct Lowering<'l, 'a> {

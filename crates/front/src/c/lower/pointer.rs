@@ -85,14 +85,15 @@ impl Lowering<'_, '_> {
                 let precedes = |p: &Pointer, end: &Term, q: &Pointer, first: &Term| {
                     (p.address.clone() + end).with(Op::Le, q.address.clone() + first)
                 };
-                let is_exact = self.memory.choices(&(&p.targets | &q.targets)).is_some();
-                parts.push(Term::any([
-                    if is_exact { p.tag.with(Op::Ne, &q.tag) } else { self.doubt() },
-                    p_end.with(Op::Le, p_first),
-                    q_end.with(Op::Le, q_first),
-                    precedes(p, p_end, q, q_first),
-                    precedes(q, q_end, p, p_first),
-                ]));
+                // Cells of different types may share bytes. To assume less is harmless.
+                let is_required = self.body.routine.is_none();
+                let cells = self.memory.choices(&(&p.targets | &q.targets));
+                let is_exact = cells.is_some_and(|cells| is_required || self.is_uniform(&cells));
+                let apart = if is_exact { p.tag.with(Op::Ne, &q.tag) } else { self.doubt() };
+                let empty = [p_end.with(Op::Le, p_first), q_end.with(Op::Le, q_first)];
+                let ordered = [precedes(p, p_end, q, q_first), precedes(q, q_end, p, p_first)];
+                let ordered = ordered.into_iter().filter(|_| is_exact || is_required);
+                parts.push(Term::any([apart].into_iter().chain(empty).chain(ordered)));
             }
         }
         Term::all(parts)
@@ -147,6 +148,12 @@ impl Lowering<'_, '_> {
         Term::all([reasons, !p.is_null(), !q.is_null()])
     }
 
+    /// Whether `cells` have one type. A struct and its first field have one address, but are two cells.
+    fn is_uniform(&self, cells: &[CellId]) -> bool {
+        let types = cells.iter().map(|&cell| &self.memory.cells[cell].ty);
+        types.clone().zip(types.skip(1)).all(|(a, b)| self.tree.types.alike(a, b))
+    }
+
     pub(super) fn compare_pointers(&mut self, op: Op, p: &Pointer, q: &Pointer) -> Formula {
         let (by_address, together) = (p.address.with(op, &q.address), self.share_origin(p, q));
         let targets = &p.targets | &q.targets;
@@ -161,9 +168,7 @@ impl Lowering<'_, '_> {
             let is_exact = Term::any([is_exact.into(), p.is_null(), q.is_null()]);
             return self.exact_if(is_exact, by_address, Self::toss);
         };
-        // A struct and its first field have one address, but they are two cells.
-        let types = cells.iter().map(|&cell| &self.memory.cells[cell].ty);
-        let is_uniform = types.clone().zip(types.skip(1)).all(|(a, b)| self.tree.types.alike(a, b));
+        let is_uniform = self.is_uniform(&cells);
         let is_modelled = !self.depends_on_layout(p, q);
         if !matches!(op, Op::Eq | Op::Ne) || !is_uniform {
             let is_exact = Term::any([together, p.is_null(), q.is_null()]);

@@ -89,6 +89,10 @@ impl Lowering<'_, '_> {
         {
             self.observe_lines(span.start);
         }
+        if matches!(statement.kind, StmtKind::Label(_) | StmtKind::Goto(_) | StmtKind::Loop { .. })
+        {
+            self.size += self.body.visible.len();
+        }
         match &statement.kind {
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Declare(id, assignments) => {

@@ -8,6 +8,9 @@ use crate::c::lexer::{Class, Span};
 use crate::c::tree::{Case, Expr, ExprKind, LabelId, ObjectId, RoutineId, Stmt, StmtKind};
 use crate::c::types::{Integer, Kind, Type};
 
+const MAX_CASES: usize = 2000;
+const MAX_LOCALS: usize = 2000;
+
 /// What is known of the function that is being read.
 pub struct Context<'a> {
     pub id: RoutineId,
@@ -95,6 +98,10 @@ impl<'a> Parser<'a> {
                 return Ok(out);
             } else if self.starts_declaration() {
                 self.local_declaration(&mut out)?;
+                if self.scopes[1..].iter().map(|own| own.names.len()).sum::<usize>() > MAX_LOCALS {
+                    return Err(self
+                        .unsupported(self.at - 1, &format!("more than {MAX_LOCALS} local names")));
+                }
             } else {
                 out.push(self.nested(Self::unlabelled)?);
             }
@@ -158,6 +165,12 @@ impl<'a> Parser<'a> {
             Some((low, high)) => {
                 let (low, high) = (switch.ty.wrap(&low), switch.ty.wrap(&high));
                 switch.cases.push(Case { low, high, label });
+                if switch.cases.len() > MAX_CASES {
+                    return Err(self.unsupported(
+                        start,
+                        &format!("a `switch` of more than {MAX_CASES} cases"),
+                    ));
+                }
             }
             None => switch.default = Some(label),
         }
