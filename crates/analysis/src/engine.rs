@@ -1,5 +1,7 @@
 //! Guess and check: the samples, the proof so far, and the ways to add to each.
 
+use std::cmp::Reverse;
+
 use invaria_base::Budget;
 use invaria_logic::{Answer, Formula, Op, Prover, Solver, Sort, Term, Value, Var};
 use invaria_mine::{Families, Family, Mined};
@@ -13,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Settings;
 use crate::growth::compounded;
 use crate::guess::cases::{Cell, cells};
-use crate::guess::{dominated, dominated_by, hints, mined, wrapping};
+use crate::guess::{affine, dominated, dominated_by, hints, mined, wrapping};
 use crate::leap::leaps;
 use crate::linear;
 use crate::run::Explorer;
@@ -23,6 +25,11 @@ use crate::symbolic::Unrolling;
 
 /// The prover's steps for one candidate on one path.
 pub const STEPS_PER_GOAL: u64 = 2500;
+/// The runs that follow a new way through a narrow gate.
+const RUNS_PER_SEED: usize = 16;
+/// A cut with fewer rows also tries the guesses of the others, up to so many.
+const FEW_ROWS: usize = 20;
+const MAX_BORROWED: usize = 40;
 /// The most cells that one predicate is divided into.
 const MAX_CELLS: usize = 14;
 
@@ -110,6 +117,7 @@ impl<'a> Engine<'a> {
     pub fn steer(&mut self, steps: u64, with_solver: bool) {
         self.tell("solving for runs");
         let (mut budget, mut covered) = (self.budget(steps), FxHashSet::default());
+        let (mut spare, seeds) = (self.budget(10 * steps), self.explorer.seeds());
         let mut unrolling = Unrolling::new(self.system, &self.leaps);
         while let Some(state) = unrolling.next(&mut budget) {
             let key = (std::ptr::from_ref(state.clause), state.has_leapt());
@@ -123,8 +131,16 @@ impl<'a> Engine<'a> {
             let solver = with_solver.then_some(&mut self.solver);
             if let Answer::Refuted(model) = state.decide(goal, solver, &mut budget) {
                 covered.insert(key);
-                budget.lend(2000, |budget| self.explorer.run(&state.script(&model), 40, budget));
+                let script = state.script(&model);
+                if state.clause.target().is_some() && !state.has_leapt() {
+                    spare.lend(20_000, |budget| self.explorer.pioneer(&script, 40, budget));
+                } else {
+                    budget.lend(2000, |budget| self.explorer.run(&script, 40, budget));
+                }
             }
+        }
+        if self.explorer.seeds() > seeds {
+            self.sample(RUNS_PER_SEED * (self.explorer.seeds() + 1).min(20), false);
         }
     }
 
@@ -180,8 +196,14 @@ impl<'a> Engine<'a> {
         self.retry(lemmas);
     }
 
-    /// Adds the congruences between counters that wrap around, where no equation says more.
-    pub fn add_wrapping(&mut self) {
+    /// Adds the linear equations that hold where nothing wraps around. Where counters do, they still
+    /// keep in step modulo their type.
+    pub fn add_affine(&mut self) {
+        let equations = affine::equations(self.system, &self.steps, &mut self.budget(20_000));
+        let equations = self.not_implied(equations.unwrap_or_default());
+        if !equations.is_empty() {
+            self.retry(equations);
+        }
         let lemmas = self.cuts().flat_map(|cut| {
             let (turns, entries): (Vec<_>, Vec<_>) =
                 self.steps_into(cut).partition(|step| step.is_loop());
@@ -319,8 +341,11 @@ impl<'a> Engine<'a> {
                     cells(states, splitters, MAX_CELLS).into_iter().flat_map(lemmas).collect()
                 });
             }
-            let rejections =
-                self.offer_strongest(guessed.iter().flatten().flatten().cloned().collect());
+            let own = guessed.iter().flatten().flatten().cloned().collect_vec();
+            let borrowed = plan.iter().filter(|(_, splitters)| splitters.is_empty());
+            let borrowed = borrowed.flat_map(|&(cut, _)| self.borrowed(cut, &own)).collect_vec();
+            let all = own.into_iter().chain(borrowed).sorted_by_key(|own| own.predicate);
+            let rejections = self.offer_strongest(all.collect());
             let unseen =
                 rejections.iter().filter_map(|own| unseen_state(own, &guessed)).collect_vec();
             first.get_or_insert(rejections);
@@ -358,6 +383,22 @@ impl<'a> Engine<'a> {
             news.extend(own.map(|(lemma, _)| lemma).filter(is_news).cloned());
         }
         news
+    }
+
+    /// Guesses for a cut that runs have hardly seen: those that most other cuts agree on. Without
+    /// them, one rare loop would break the proof of all that is carried through it.
+    fn borrowed(&self, cut: PredicateId, others: &[Lemma]) -> Vec<Lemma> {
+        let states = &self.states()[cut];
+        let is_source = |own: &&Lemma| {
+            states.rows.len() < FEW_ROWS
+                && self.states()[own.predicate].rows.len() >= FEW_ROWS
+                && own.when.is_empty()
+        };
+        let facts = others.iter().filter(is_source).map(|own| &own.fact);
+        let votes = facts.clone().counts();
+        let fitting = facts.unique().filter(|fact| states.know(fact) && states.satisfy(fact));
+        let best = fitting.sorted_by_key(|fact| Reverse(votes[fact])).take(MAX_BORROWED);
+        best.map(|fact| Lemma::new(cut, fact.clone())).collect()
     }
 
     /// Offers `more` lemmas together with the doubtful ones, which they may be what was missing for.

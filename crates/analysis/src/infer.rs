@@ -153,7 +153,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.steer(4000, false);
     engine.attempt(0);
     engine.add_linear(20_000);
-    engine.add_wrapping();
+    engine.add_affine();
     let mut open = prove_points(engine);
     for _ in 0..2 {
         if open.is_empty() {
@@ -210,15 +210,18 @@ fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
         let cases = present::as_cases(engine, states, &facts);
         let (sure, thin): (Vec<_>, Vec<_>) = facts.into_iter().partition(|fact| fact.justified);
         let sure = cases.into_iter().chain(sure.into_iter().map(|fact| fact.formula)).collect_vec();
+        let believed = sure
+            .iter()
+            .filter(|fact| {
+                present::is_worth_doubt(fact)
+                    && fact.occurrences().all(|var| witnessed.contains(&var))
+                    && mined::is_plausible(fact, engine.explorer.constants())
+            })
+            .cloned()
+            .collect();
         justified.extend(
-            sure.iter()
-                .filter(|fact| {
-                    present::is_worth_doubt(fact)
-                        && fact.occurrences().all(|var| witnessed.contains(&var))
-                        && !present::is_coincidence(engine, point, fact)
-                        && mined::is_plausible(fact, engine.explorer.constants())
-                })
-                .map(|fact| Lemma::new(predicate, fact.clone())),
+            present::without_riddles(engine, point, believed)
+                .map(|fact| Lemma::new(predicate, fact)),
         );
         let thin = thin.into_iter().map(|fact| fact.formula);
         guesses.extend(

@@ -18,6 +18,8 @@ use crate::views::is_relative;
 
 /// The prover's steps for the list of one point.
 const STEPS: u64 = 100_000;
+/// The most nonlinear equations of one point that are believed without a proof.
+const MAX_LAWS: usize = 3;
 
 /// The facts of `point` that are proved, and the `unproved` ones, without any that the rest imply.
 pub fn shortlist(
@@ -107,15 +109,30 @@ pub fn is_worth_doubt(fact: &Formula) -> bool {
 
 /// Whether `fact` is a nonlinear equation of variables that are only ever copied or counted. It is
 /// then a riddle for a few linear cases. Where the user has asked for the point, it stays.
-pub fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
-    let is_asked =
-        matches!(engine.task.program.points[point].kind, PointKind::Trace | PointKind::Location);
-    let is_nonlinear =
-        || Atoms::default().constraint(fact).is_some_and(|own| own.poly.degree() > 1);
-    matches!(fact, Term::App(Op::Eq, _))
-        && !is_asked
+fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
+    is_unasked_law(engine, point, fact)
         && fact.occurrences().all(|var| !engine.compounded.contains(&var))
-        && is_nonlinear()
+}
+
+fn is_unasked_law(engine: &Engine, point: PointId, fact: &Formula) -> bool {
+    let kind = engine.task.program.points[point].kind;
+    matches!(fact, Term::App(Op::Eq, _))
+        && !matches!(kind, PointKind::Trace | PointKind::Location)
+        && Atoms::default().constraint(fact).is_some_and(|own| own.poly.degree() > 1)
+}
+
+/// The mined `facts` of `point` that are worth stating without a proof. A law takes an equation or
+/// two, but a few linear cases take a crowd of them.
+pub fn without_riddles(
+    engine: &Engine,
+    point: PointId,
+    mut facts: Vec<Formula>,
+) -> impl Iterator<Item = Formula> + use<> {
+    facts.retain(|fact| !is_coincidence(engine, point, fact));
+    if facts.iter().filter(|fact| is_unasked_law(engine, point, fact)).count() > MAX_LAWS {
+        facts.retain(|fact| !is_unasked_law(engine, point, fact));
+    }
+    facts.into_iter()
 }
 
 /// That two variables differ is seldom of interest.

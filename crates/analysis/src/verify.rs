@@ -112,7 +112,7 @@ pub fn search(pursuit: &mut Pursuit, engine: &mut Engine) {
     });
     pursuit.then(engine, |engine| {
         engine.add_linear(50_000);
-        engine.add_wrapping();
+        engine.add_affine();
     });
     pursuit.then(engine, |engine| {
         engine.sample(60, true);

@@ -287,9 +287,19 @@ impl Term {
 
     /// Replaces each outermost subterm for which `image` has a replacement.
     pub fn rewrite(&self, image: &mut impl FnMut(&Term) -> Option<Term>) -> Term {
-        image(self).unwrap_or_else(|| match self {
-            Term::App(op, parts) => Term::app(*op, parts.iter().map(|part| part.rewrite(image))),
-            leaf => leaf.clone(),
+        self.rewritten(image).unwrap_or_else(|| self.clone())
+    }
+
+    /// The same, unless nothing is replaced. What stays as it is stays shared.
+    fn rewritten(&self, image: &mut impl FnMut(&Term) -> Option<Term>) -> Option<Term> {
+        image(self).or_else(|| {
+            let (op, parts) = self.as_app()?;
+            let (at, first) = parts
+                .iter()
+                .enumerate()
+                .find_map(|(at, part)| Some((at, part.rewritten(image)?)))?;
+            let rest = parts[at + 1..].iter().map(|part| part.rewrite(image));
+            Some(Term::app(op, parts[..at].iter().cloned().chain([first]).chain(rest)))
         })
     }
 

@@ -229,8 +229,7 @@ fn constant(value: &Value) -> (String, Level) {
             format!("[{}]", items.iter().map(|item| constant(item).0).join(", "))
         }
         Value::Array(array) => {
-            let cells =
-                array.written().iter().map(|(at, item)| format!("[{at}] = {}", constant(item).0));
+            let cells = array.written().map(|(at, item)| format!("[{at}] = {}", constant(item).0));
             format!("{{{}}}", cells.format(", "))
         }
     };

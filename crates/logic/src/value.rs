@@ -1,10 +1,11 @@
 //! The values that terms take.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use invaria_math::{Int, Rat};
+use rpds::RedBlackTreeMapSync;
 use serde::{Deserialize, Serialize};
 
 use crate::{Element, Sort};
@@ -43,18 +44,26 @@ impl Float {
     }
 }
 
-/// An array: a repeating background, and the cells that were written over it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// An array: a repeating background, and the cells that were written over it. A copy shares them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Array {
     background: Arc<[Value]>,
-    cells: BTreeMap<Int, Value>,
+    cells: RedBlackTreeMapSync<Int, Value>,
+}
+
+/// Looks at a few elements only, since every sampled state is hashed.
+impl Hash for Array {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let background = &self.background[..self.background.len().min(4)];
+        (background, self.cells.size(), self.cells.first(), self.cells.last()).hash(state);
+    }
 }
 
 impl Array {
     /// The array that repeats `background`, which must not be empty, in both directions.
     pub fn repeating(background: Vec<Value>) -> Array {
         assert!(!background.is_empty());
-        Array { background: background.into(), cells: BTreeMap::new() }
+        Array { background: background.into(), cells: Default::default() }
     }
 
     /// The element at `index`.
@@ -67,12 +76,12 @@ impl Array {
 
     /// Replaces the element at `index`.
     pub fn set(&mut self, index: Int, value: Value) {
-        self.cells.insert(index, value);
+        self.cells.insert_mut(index, value);
     }
 
     /// The cells that were written, by index.
-    pub fn written(&self) -> &BTreeMap<Int, Value> {
-        &self.cells
+    pub fn written(&self) -> impl ExactSizeIterator<Item = (&Int, &Value)> {
+        self.cells.iter()
     }
 }
 

@@ -28,6 +28,11 @@ pub trait Environment {
         0
     }
 
+    /// Whether the run may copy so many elements at once.
+    fn affords(&mut self, _elements: u64) -> bool {
+        true
+    }
+
     /// The run passes a point.
     fn observe(&mut self, _point: PointId, _machine: &Machine) {}
 
@@ -172,7 +177,18 @@ impl<'a> Machine<'a> {
         environment: &mut impl Environment,
     ) -> Result<bool, End> {
         match command {
-            Command::Assign(updates) => self.assign(updates)?,
+            Command::Assign(updates) => {
+                for (_, term) in updates {
+                    if let Some((Op::Copy, [.., count])) = term.as_app()
+                        && let Some(Value::Int(count)) = self.evaluate(count)?.value
+                        && !environment
+                            .affords(count.to_i64().map_or(u64::MAX, |own| own.max(0) as u64))
+                    {
+                        return Err(End::Abandoned);
+                    }
+                }
+                self.assign(updates)?
+            }
             Command::Assume(formula) => return self.test(formula),
             Command::Check(check, formula) if self.task.ignores(*check) => {
                 if self.overflow.is_none() && self.test(formula) == Ok(false) {

@@ -189,10 +189,7 @@ impl Context {
         } else if effort.budget.left() == 0 {
             return Answer::Unknown;
         } else if let Some(slice) = self.slice(goal, effort) {
-            // What refutes a goal in a slice need not be a state of the whole.
-            return Some(slice.prove(goal, effort))
-                .filter(Answer::is_proved)
-                .unwrap_or(Answer::Unknown);
+            return slice.prove(goal, effort);
         } else if let Some(model) = self.models.iter().find(|model| model.breaks(goal)) {
             return Answer::Refuted(model.clone());
         }

@@ -53,7 +53,8 @@ impl<'s> Proof<'s> {
         self.houdini(candidates, usize::MAX, effort)
     }
 
-    /// The same, but much faster and a little weaker where paths are long.
+    /// The same, but much faster and a little weaker where paths are long. The model of a rejection
+    /// may then break the tests that its candidate has nothing to do with.
     pub fn extend_roughly(
         &mut self,
         candidates: impl IntoIterator<Item = Lemma>,

@@ -1,5 +1,6 @@
 //! Sources of candidate lemmas. None of them is trusted: the checker has the last word.
 
+pub mod affine;
 pub mod arrays;
 pub mod blocking;
 pub mod cases;

@@ -108,7 +108,7 @@ impl<'a> Model<'a> {
     fn solve_once(&self, method: Method) -> Solution {
         let (mut engines, budget) = (self.engines(), || self.deadline.budget(PROPAGATION_ROWS));
         let outcome = match method {
-            Method::Auto => return self.combine(&self.solve_each(&Method::CLASSIC)),
+            Method::Auto => return self.solve_together(),
             Method::Farkas => engines.farkas(false, &mut self.deadline.budget(FARKAS_ROWS)),
             Method::Ch79 | Method::Bhrz03 => {
                 let swept = engines.sweep(method == Method::Bhrz03, self.delay, &mut budget());
@@ -123,6 +123,20 @@ impl<'a> Model<'a> {
         };
         let unfinished = outcome.err().map(|stop| (method, stop)).into_iter().collect();
         Solution { facts: engines.facts, unfinished }
+    }
+
+    fn solve_together(&self) -> Solution {
+        let propagate = || {
+            let plain = self.solve_once(Method::Ch79);
+            // The finer widening keeps more vertices, so it has no hope where the plain one drowns.
+            let is_drowned = plain.unfinished.contains(&(Method::Ch79, Stop::Steps));
+            let skipped =
+                || Solution { unfinished: vec![(Method::Bhrz03, Stop::Steps)], ..plain.clone() };
+            let fine = if is_drowned { skipped() } else { self.solve_once(Method::Bhrz03) };
+            (plain, fine)
+        };
+        let (farkas, (plain, fine)) = rayon::join(|| self.solve_once(Method::Farkas), propagate);
+        self.combine(&[farkas, plain, fine])
     }
 
     /// Runs `methods` side by side.

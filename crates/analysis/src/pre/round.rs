@@ -137,6 +137,7 @@ impl Inquiry<'_> {
         let (mut proof, mut budget) = (Proof::new(system), self.budget(system, 4));
         if thorough {
             let mut engine = Engine::new(task, system, self.settings);
+            engine.is_thorough = true;
             engine.offer([lemmas, self.lemmas.clone()].concat(), false);
             let is_safe = explore(&mut engine);
             self.solver_use = self.solver_use.and(&engine.solver);

@@ -21,6 +21,10 @@ pub fn witnessed(task: &Task, taken: &[FixedBitSet], point: PointId) -> Vec<Var>
         let mut seen: FxHashSet<_> = waiting.iter().copied().collect();
         while let Some(location) = waiting.pop() {
             for &at in incoming.get(&location).into_iter().flatten() {
+                // No run has gone round some loop.
+                if !taken.contains(at) && routine.cuts[location].is_some() {
+                    return Vec::new();
+                }
                 edges.push((&all[at].command, taken.contains(at)));
                 waiting.extend(seen.insert(all[at].from).then_some(all[at].from));
             }

@@ -6,8 +6,10 @@
 mod coverage;
 mod draw;
 mod script;
+mod seeds;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use invaria_base::Budget;
@@ -29,6 +31,10 @@ const MAX_ROWS: usize = 2000;
 const MAX_VALUES: usize = 32_000;
 /// A run's first visits to a predicate are all sampled; later ones ever more seldom.
 const EARLY_VISITS: u32 = 6;
+/// The samples of fewer runs are no evidence.
+const LEAST_RUNS: u32 = 8;
+/// How many elements of a block copy count as one step.
+const ELEMENTS_PER_STEP: u64 = 64;
 /// A run tries to leap after this many visits to a loop's head.
 const VISITS_PER_LEAP: u32 = 12;
 /// How often a blocked leg is tried again with random choices before they are solved for.
@@ -40,6 +46,8 @@ pub struct Explorer<'a> {
     leaps: Vec<Step<'a>>,
     machine: Machine<'a>,
     world: World<'a>,
+    /// Beginnings that lead where random runs do not.
+    seeds: Vec<Script>,
     /// For each check that some run failed or overflowed at, the shortest such run.
     pub failures: BTreeMap<CheckId, Script>,
 }
@@ -52,7 +60,11 @@ struct World<'a> {
     /// For each routine, the edges that some run has taken.
     taken: Vec<FixedBitSet>,
     visits: Vec<u32>,
+    /// For each predicate, the number of runs that have reached it.
+    arrivals: Vec<u32>,
     keeps_all: bool,
+    /// Whether only the written elements of a planned array count.
+    fills_arrays: bool,
     /// The choices that this leg should make, if it is told.
     planned: Option<Choices>,
     made: Choices,
@@ -78,12 +90,21 @@ impl<'a> Explorer<'a> {
                 .map(|own| FixedBitSet::with_capacity(own.graph.edges.len()))
                 .collect(),
             visits: Vec::new(),
+            arrivals: vec![0; task.predicates.len()],
             keeps_all: false,
+            fills_arrays: false,
             planned: None,
             made: Vec::new(),
             budget,
         };
-        Explorer { system, leaps, machine: Machine::new(task), world, failures: BTreeMap::new() }
+        Explorer {
+            system,
+            leaps,
+            machine: Machine::new(task),
+            world,
+            seeds: Vec::new(),
+            failures: BTreeMap::new(),
+        }
     }
 
     /// The samples, by predicate.
@@ -93,7 +114,20 @@ impl<'a> Explorer<'a> {
 
     /// The variables of `point` whose samples are evidence.
     pub fn witnessed(&self, point: PointId) -> Vec<Var> {
-        coverage::witnessed(self.world.task, &self.world.taken, point)
+        let World { task, taken, arrivals, .. } = &self.world;
+        if self.chooses() && arrivals[task.points[&point]] < LEAST_RUNS {
+            return Vec::new();
+        }
+        coverage::witnessed(task, taken, point)
+    }
+
+    fn chooses(&self) -> bool {
+        self.system.clauses.iter().any(|clause| !clause.choices.is_empty())
+    }
+
+    /// How many ways there are to start a run that random choices would miss.
+    pub fn seeds(&self) -> usize {
+        self.seeds.len()
     }
 
     /// The numbers that the program mentions, in ascending order.
@@ -103,7 +137,7 @@ impl<'a> Explorer<'a> {
 
     /// Makes up to `runs` random runs, while the budget lasts. Bold ones use larger numbers.
     pub fn explore(&mut self, runs: usize, bold: bool, budget: &mut Budget) {
-        let chooses = self.system.clauses.iter().any(|clause| !clause.choices.is_empty());
+        let chooses = self.chooses();
         let runs = if chooses { runs } else { 2 };
         self.world.draw.bold = bold;
         let loops =
@@ -115,8 +149,10 @@ impl<'a> Explorer<'a> {
             } else {
                 60 * loops
             };
+            // Each seed gets as many runs as pure chance does.
+            let seed = self.seeds.get(run % (self.seeds.len() + 1)).cloned().unwrap_or_default();
             if budget.spend(1).is_ok() {
-                self.run(&Script::default(), legs.max(60 * loops), budget);
+                self.run_like(&seed, legs.max(60 * loops), budget);
             }
         }
     }
@@ -344,6 +380,7 @@ impl World<'_> {
     }
 
     fn visit(&mut self, predicate: PredicateId, machine: &Machine) {
+        self.arrivals[predicate] += u32::from(self.visits[predicate] == 0);
         self.visits[predicate] += 1;
         let wanted = self.draw.random.u32(..self.visits[predicate]) < EARLY_VISITS;
         if (wanted || self.keeps_all)
@@ -362,9 +399,18 @@ impl World<'_> {
 impl Environment for World<'_> {
     fn choose(&mut self, site: Site, var: Var) -> Value {
         let planned = self.planned.as_ref().and_then(|choices| script::chosen(choices, site));
-        let value = planned.map(|values| values[0].clone());
-        let value = value
-            .unwrap_or_else(|| self.draw.value(site, var.sort, self.task.program.variable(var)));
+        let mut drawn = || self.draw.value(site, var.sort, self.task.program.variable(var));
+        let value = match planned.map(|values| &values[0]) {
+            Some(Value::Array(cells))
+                if self.fills_arrays
+                    && let Value::Array(mut array) = drawn() =>
+            {
+                let filled = Arc::make_mut(&mut array);
+                cells.written().for_each(|(at, value)| filled.set(at.clone(), value.clone()));
+                Value::Array(array)
+            }
+            planned => planned.cloned().unwrap_or_else(drawn),
+        };
         self.made.push((site, vec![value.clone()]));
         value
     }
@@ -394,6 +440,11 @@ impl Environment for World<'_> {
 
     fn passed(&mut self, (routine, edge): Site, _: &Machine) {
         self.taken[routine].insert(edge);
+    }
+
+    fn affords(&mut self, elements: u64) -> bool {
+        let steps = elements / ELEMENTS_PER_STEP;
+        steps <= self.budget.left() / 8 && self.budget.spend(steps).is_ok()
     }
 
     fn pick(&mut self, count: usize) -> usize {

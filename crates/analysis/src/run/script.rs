@@ -164,7 +164,7 @@ impl Replay<'_> {
             self.inputs[place].value = Value::Array(cells.into());
         }
         self.inputs.retain(
-            |input| !matches!(&input.value, Value::Array(cells) if cells.written().is_empty()),
+            |input| !matches!(&input.value, Value::Array(cells) if cells.written().len() == 0),
         );
         self.inputs
     }
@@ -180,7 +180,7 @@ impl Environment for Replay<'_> {
                 .is_none_or(|(range, value)| (&range.low..=&range.high).contains(&value))
         };
         let fits = |value: &Value| match value {
-            Value::Array(array) => array.written().values().all(is_inside),
+            Value::Array(array) => array.written().all(|(_, value)| is_inside(value)),
             _ => is_inside(value),
         };
         self.complete &= value.as_ref().is_some_and(fits);

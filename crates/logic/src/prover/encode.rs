@@ -118,6 +118,8 @@ impl Encoder {
 
     fn poly(&mut self, term: &Term) -> Poly {
         term.to_poly(&mut |atom| match (atom, expansion(atom)) {
+            // These mention each operand twice, so a chain of them would double at each link.
+            (Term::App(Op::BitOr | Op::BitXor, _), _) => self.variable(atom),
             (_, Some(simpler)) => self.poly(&simpler),
             // Distinct strings get distinct numbers, and none gets null's.
             (Term::Const(Value::Text(_)), _) => Poly::constant(self.number(atom) + 1),
@@ -139,6 +141,7 @@ impl Encoder {
         if let Term::App(op, _) = term {
             self.quantified.extend(matches!(op, Op::Forall | Op::Exists).then(|| term.clone()));
             self.unsaid.push(self.theory.introduce(term));
+            self.unsaid.extend(expansion(term).map(|simpler| term.with(Op::Eq, simpler)));
         }
         number
     }
