@@ -99,8 +99,8 @@ impl Simplex {
                 self.satisfied = self.constraints.len();
                 return Ok(None);
             };
-            self.charge(budget)?;
             let row = self.express(&self.constraints[violated]);
+            self.charge(&row, budget)?;
             let free = row.terms.iter().filter(|(column, _)| *column < SLACK);
             // A coefficient of 1 or -1 keeps integer points integer.
             let entering = free.min_by_key(|(_, rate)| !rate.abs().is_one());
@@ -125,8 +125,8 @@ impl Simplex {
         self.declare(&terms);
         let objective = Row { constant: ZERO, terms };
         loop {
-            self.charge(budget)?;
             let row = self.express(&objective);
+            self.charge(&row, budget)?;
             let improving =
                 row.terms.iter().find(|(column, rate)| *column < SLACK || rate.is_negative());
             let Some((column, rate)) = improving else { return Ok(Some(row.constant.0)) };
@@ -170,8 +170,13 @@ impl Simplex {
         fractional.map(multiplier).collect()
     }
 
-    fn charge(&self, budget: &mut Budget) -> Result<(), Stop> {
-        budget.spend(1 + (self.constraints.len() / 8 + self.variables.len() / 2) as u64)
+    /// Pays for a pivot on `row`. Numbers beyond a machine word cost far more, in their divisors.
+    fn charge(&self, row: &Row, budget: &mut Budget) -> Result<(), Stop> {
+        let words =
+            |(_, rate): &(u32, Rat)| rate.numerator().bits().max(rate.denominator().bits()) / 63;
+        let large: usize = row.terms.iter().map(words).sum();
+        budget
+            .spend(1 + (self.constraints.len() / 8 + self.variables.len() * (1 + large) / 2) as u64)
     }
 
     /// The value of a constraint's left side at the current point.

@@ -13,6 +13,9 @@ const MAX_PATHS: usize = 32;
 /// A larger term gets a name, so that a chain of assignments cannot double it again and again.
 const MAX_NODES: usize = 48;
 
+/// How far back a path looks for a constraint that it has already.
+const MAX_COMPARED: usize = 200;
+
 /// A predicate applied to terms.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
@@ -121,7 +124,8 @@ impl Path {
     /// Adds a constraint, and says whether the path may still be taken.
     fn assume(&mut self, formula: Formula) -> bool {
         for part in formula.operands_of(Op::And) {
-            if *part != Term::TRUE && !self.constraints.contains(part) {
+            let recent = &self.constraints[self.constraints.len().saturating_sub(MAX_COMPARED)..];
+            if *part != Term::TRUE && !recent.contains(part) {
                 self.constraints.push(part.clone());
             }
         }

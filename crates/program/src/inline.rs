@@ -13,8 +13,8 @@ use crate::{Command, Entry, Function, FunctionId, Location, Program};
 const MAX_CALLEE: usize = 3000;
 /// The same where each callee is analysed by itself anyway. A larger one is only a clobber.
 const MAX_CALLEE_ALONE: usize = 200;
-/// No more calls are inlined into a graph of this many edges.
-const MAX_GRAPH: usize = 20_000;
+/// No more calls are inlined once all the graphs have this many edges.
+const MAX_EDGES: usize = 20_000;
 
 /// What a function and everything that it calls amount to.
 pub struct Reach {
@@ -59,12 +59,13 @@ impl Reach {
 /// that remain refer to this list.
 pub fn inline(program: &Program, entry: &Entry) -> Vec<(FunctionId, Function)> {
     let reaches = program.functions.iter().map(|_| None).collect();
-    let mut inliner = Inliner { program, entry, reaches, kept: vec![entry.start] };
+    let mut inliner = Inliner { program, entry, reaches, kept: vec![entry.start], edges: 0 };
     let mut graphs = Vec::new();
     while let Some(&id) = inliner.kept.get(graphs.len()) {
         let mut graph =
             Function { locations: 2, edges: Vec::new(), ..program.functions[id].clone() };
         inliner.copy(id, [Function::ENTRY, Function::EXIT], &mut graph);
+        inliner.edges += graph.edges.len();
         graphs.push((id, graph));
     }
     graphs
@@ -75,6 +76,8 @@ struct Inliner<'a> {
     entry: &'a Entry,
     reaches: Vec<Option<Reach>>,
     kept: Vec<FunctionId>,
+    /// The edges of the finished graphs.
+    edges: usize,
 }
 
 impl Inliner<'_> {
@@ -92,7 +95,8 @@ impl Inliner<'_> {
             let reach =
                 self.reaches[*callee].get_or_insert_with(|| Reach::of(*callee, self.program));
             let is_entry = *callee == self.entry.function;
-            let fits = is_entry || reach.size <= MAX_CALLEE && graph.edges.len() <= MAX_GRAPH;
+            let fits =
+                is_entry || reach.size <= MAX_CALLEE && self.edges + graph.edges.len() <= MAX_EDGES;
             let foreign =
                 self.entry.alone && !is_entry && !reach.callees.contains(&self.entry.function);
             if foreign && (reach.size > MAX_CALLEE_ALONE || !fits) {

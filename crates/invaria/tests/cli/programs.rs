@@ -169,3 +169,48 @@ fn a_broken_solver_changes_nothing_but_strength() {
         assert_eq!(facts(source, &format!("--solver {solver}"), "loop"), alone, "{solver}");
     }
 }
+
+#[test]
+fn finds_the_equation_behind_a_loop_that_runs_are_too_short_for() {
+    let source = "unsigned digest(const unsigned char *data, unsigned long left) {
+        unsigned hash = 1;
+        while (left >= 900000) {
+            left -= 900000;
+            unsigned rounds = 450000;
+            do { hash += data[0] ^ data[1]; data += 2; } while (--rounds);
+        }
+        return hash;
+    }";
+    let found = facts(source, ALONE, "loop@3");
+    assert!(found.contains(&"proved orig(left) == data - orig(data) + left".into()), "{found:#?}");
+    assert!(found.iter().all(|fact| fact.starts_with("proved")), "{found:#?}");
+}
+
+#[test]
+fn samples_behind_a_check_that_chance_never_passes() {
+    let source = "struct job { struct job *self; int magic; unsigned todo; };
+        void work(struct job *job) {
+            if (job->self != job || job->magic * 3 != 1234567 * 3) return;
+            unsigned step = 0, total = 0, limit = job->todo % 50;
+            while (step < limit) total += ++step;
+        }";
+    finds(source, ALONE, "loop", "proved 2*total == step^2 + step");
+}
+
+#[test]
+fn counters_that_wrap_keep_in_step() {
+    let source =
+        "void f(unsigned char a) { unsigned char b = a; for (int i = 0; i < 999; i++) b += 7; }";
+    finds(source, ALONE, "loop", "proved (b - a - 7*i) % 256 == 0");
+}
+
+#[test]
+fn code_that_no_run_reaches_leaves_no_likely_fact() {
+    let source = "int f(unsigned key) {
+        unsigned mixed = key;
+        for (int i = 0; i < 40; i++) mixed = (mixed ^ mixed >> 7) * 2654435761u + 1;
+        return mixed == 123456789 ? g() : -2;
+    }";
+    let found = facts(source, ALONE, "exit");
+    assert!(!found.iter().any(|fact| fact.ends_with(" return == -2")), "{found:#?}");
+}
