@@ -8,6 +8,7 @@ use invaria_program::{CheckId, CheckKind, Entry, PointId, PredicateId, Program, 
 use invaria_proof::Lemma;
 use invaria_trace::Batch;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::carry::carry;
 use crate::engine::Engine;
@@ -22,6 +23,8 @@ use crate::{Settings, SolverUse, present};
 const RUNS: usize = 160;
 /// The prover's steps for invariants with cases.
 const STEPS_FOR_CASES: u64 = 300_000;
+/// With more variables at a loop, cases have too few samples each to be worth their cost.
+const MAX_VARIABLES_FOR_CASES: usize = 20;
 /// Bounded checks stop at this depth.
 const MAX_DEPTH: u32 = 20;
 
@@ -68,6 +71,7 @@ pub fn infer(program: &Program, entry: &Entry, settings: Settings, check: bool) 
         Task::new(program, entry, &[CheckKind::Assert, CheckKind::Division, CheckKind::Bounds]);
     let system = System::new(&task);
     let mut engine = Engine::new(&task, &system, settings);
+    engine.has_checks_to_prove = false;
     engine.sample(RUNS, false);
     let unproved = if check { prove(&mut engine) } else { suspect(&mut engine) };
     engine.tell("listing");
@@ -137,6 +141,7 @@ fn suspect(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
         let mined = mined::mine(
             engine.task,
             &engine.states()[predicate],
+            false,
             &settings,
             engine.settings.deadline,
         );
@@ -154,7 +159,7 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.attempt(0);
     engine.add_linear(20_000);
     engine.add_affine();
-    let mut open = prove_points(engine);
+    let mut open = prove_points(engine, |_| true);
     for _ in 0..2 {
         if open.is_empty() {
             break;
@@ -162,17 +167,18 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
         engine.sample(RUNS, false);
         engine.sample(RUNS / 2, true);
         challenge(engine, &open, true);
-        let is_equation = |lemma: &Lemma| matches!(lemma.fact, Term::App(Op::Eq | Op::Or, _));
+        let is_equation = |lemma: &&Lemma| matches!(lemma.fact, Term::App(Op::Eq | Op::Or, _));
+        let unsettled: FxHashSet<_> =
+            open.iter().filter(is_equation).map(|own| own.predicate).collect();
         let broken =
             open.extract_if(.., |lemma| !engine.states()[lemma.predicate].satisfy(&lemma.fact));
         // A broken equation may have hidden a true one, and more samples show rarer cases.
-        let is_stale = broken.collect_vec().iter().any(is_equation);
+        let is_stale = broken.collect_vec().iter().any(|lemma| is_equation(&lemma));
         if is_stale {
             engine.attempt(0);
         }
-        if is_stale || open.iter().any(is_equation) {
-            open = prove_points(engine);
-        }
+        open.retain(|lemma| !unsettled.contains(&lemma.predicate));
+        open.extend(prove_points(engine, |predicate| unsettled.contains(&predicate)));
         if !is_stale {
             break;
         }
@@ -180,7 +186,9 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.patience = engine.settings.deadline.budget(STEPS_FOR_CASES);
 
     let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
-    pursuit.by_cases(engine, false);
+    if engine.cuts().all(|cut| engine.states()[cut].parameters.len() <= MAX_VARIABLES_FOR_CASES) {
+        pursuit.by_cases(engine, false);
+    }
     pursuit.by_solver(engine);
     engine.wording = carry(engine, true);
     let open = pursuit
@@ -196,12 +204,15 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     rated.filter(|(lemma, _)| engine.states()[lemma.predicate].satisfy(&lemma.fact)).collect()
 }
 
-/// Carries the proof from the cuts to the points. Gives the justified facts that it does not reach.
-fn prove_points(engine: &mut Engine) -> Vec<Lemma> {
+/// Carries the proof from the cuts to the `wanted` points. Gives the justified facts that it does not reach.
+fn prove_points(engine: &mut Engine, wanted: impl Fn(PredicateId) -> bool) -> Vec<Lemma> {
     engine.tell("guessing at the points");
     let (mut lemmas, mut justified) = (Vec::new(), Vec::new());
-    for (&point, &predicate) in
-        engine.task.points.iter().filter(|_| engine.settings.deadline.check().is_ok())
+    for (&point, &predicate) in engine
+        .task
+        .points
+        .iter()
+        .filter(|own| wanted(*own.1) && engine.settings.deadline.check().is_ok())
     {
         let witnessed = engine.explorer.witnessed(point);
         let states = &engine.states()[predicate];

@@ -107,17 +107,26 @@ pub fn is_worth_doubt(fact: &Formula) -> bool {
     }
 }
 
-/// Whether `fact` is a nonlinear equation of variables that are only ever copied or counted. It is
-/// then a riddle for a few linear cases. Where the user has asked for the point, it stays.
+/// Whether `fact` is a nonlinear equation with a common factor, or of variables that are only ever
+/// copied or counted. It is then a riddle for a few linear cases. Where the user has asked for the point, it stays.
 fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
+    let has_factor = || {
+        let equation = Atoms::default().constraint(fact).map(|own| own.poly).unwrap_or_default();
+        equation
+            .variables()
+            .any(|x| equation.terms().iter().all(|(own, _)| own.factors().contains(&x)))
+    };
     is_unasked_law(engine, point, fact)
-        && fact.occurrences().all(|var| !engine.compounded.contains(&var))
+        && (fact.occurrences().all(|var| !engine.compounded.contains(&var)) || has_factor())
+}
+
+fn is_asked(engine: &Engine, point: PointId) -> bool {
+    matches!(engine.task.program.points[point].kind, PointKind::Trace | PointKind::Location)
 }
 
 fn is_unasked_law(engine: &Engine, point: PointId, fact: &Formula) -> bool {
-    let kind = engine.task.program.points[point].kind;
     matches!(fact, Term::App(Op::Eq, _))
-        && !matches!(kind, PointKind::Trace | PointKind::Location)
+        && !is_asked(engine, point)
         && Atoms::default().constraint(fact).is_some_and(|own| own.poly.degree() > 1)
 }
 
@@ -128,7 +137,16 @@ pub fn without_riddles(
     point: PointId,
     mut facts: Vec<Formula>,
 ) -> impl Iterator<Item = Formula> + use<> {
-    facts.retain(|fact| !is_coincidence(engine, point, fact));
+    let has_subject = |fact: &Formula| {
+        let cases = fact.operands_of(Op::Or);
+        cases.len() == 1
+            || fact
+                .occurrences()
+                .any(|var| cases.iter().all(|own| own.occurrences().contains(&var)))
+    };
+    facts.retain(|fact| {
+        !is_coincidence(engine, point, fact) && (has_subject(fact) || is_asked(engine, point))
+    });
     if facts.iter().filter(|fact| is_unasked_law(engine, point, fact)).count() > MAX_LAWS {
         facts.retain(|fact| !is_unasked_law(engine, point, fact));
     }
@@ -243,8 +261,9 @@ pub fn as_cases(engine: &Engine, states: &States, facts: &[Fact]) -> Vec<Formula
         degree: engine.settings.mining.degree,
         ..Default::default()
     };
-    let found =
-        mined::mine(engine.task, states, &settings, engine.settings.deadline).facts.into_iter();
+    let found = mined::mine(engine.task, states, false, &settings, engine.settings.deadline)
+        .facts
+        .into_iter();
     let disjunctions = found.map(|own| own.formula).filter(|own| own.operands_of(Op::Or).len() > 1);
     disjunctions
         .flat_map(|cases| solved(&cases, states, &mut atoms).unwrap_or_else(|| vec![cases]))

@@ -255,6 +255,17 @@ impl Term {
         if let Term::App(op, parts) = self { Some((*op, parts)) } else { None }
     }
 
+    /// This as `test ? then : otherwise`, if it picks one of two values.
+    pub fn as_choice(&self) -> Option<[Term; 3]> {
+        Some(match self.as_app()? {
+            (Op::Ite, [test, a, b]) => [test.clone(), a.clone(), b.clone()],
+            (Op::Min, [a, b]) => [a.with(Op::Le, b), a.clone(), b.clone()],
+            (Op::Max, [a, b]) => [a.with(Op::Ge, b), a.clone(), b.clone()],
+            (Op::Abs, [a]) => [a.with(Op::Ge, 0), a.clone(), -a.clone()],
+            _ => return None,
+        })
+    }
+
     /// The operands, if this applies `op`; otherwise this alone. For `Op::And`, the conjuncts.
     pub fn operands_of(&self, op: Op) -> &[Term] {
         match self {

@@ -52,6 +52,8 @@ fn proves() {
         "B == store(A, x, 5) && x != y && y == z |- B[y] == A[z] && B[x] == 5",
         "s == \"on\" |- s != \"off\"",
         "x >= 0 |- (x & 12) <= x",
+        "4*y == x^4 + 2*x^3 + x^2 && 0 <= x && x < n && n <= 1000 |- y + (x + 1)^3 < 2^63",
+        "-9 <= a && a <= b && b <= 900 |- a*a*b*b*b > -2^40",
         "(forall i in [0, n): A[i] == c) |- forall i in [0, n + 1): store(A, n, c)[i] == c",
         "(forall i in [0, n): A[p + i] <= A[p + i + 1]) && 0 <= x && x + 1 < n |- A[p + x] <= A[p + x + 2]",
         "(forall i in [0, n): A[i] == B[n - 1 - i]) |- forall i in [0, n): B[i] == A[n - 1 - i]",

@@ -1,5 +1,7 @@
 //! The shape of a graph: an order of its locations, its loop heads, and its live variables.
 
+use std::collections::BTreeSet;
+
 use fixedbitset::FixedBitSet;
 use invaria_logic::Var;
 
@@ -25,6 +27,25 @@ pub fn order_and_heads(graph: &Function, outgoing: &[Vec<usize>]) -> (Vec<Locati
     }
     order.reverse();
     (order, heads)
+}
+
+/// Marks more `cuts`, so that paths from at most `most` of them meet anywhere. Otherwise a row of
+/// loops that may each be skipped would have a clause for every pair.
+pub fn cut_joins(
+    graph: &Function,
+    (order, outgoing): (&[Location], &[Vec<usize>]),
+    most: usize,
+    cuts: &mut [bool],
+) {
+    let mut sources = vec![BTreeSet::new(); graph.locations];
+    for &at in order {
+        let mut own = std::mem::take(&mut sources[at]);
+        cuts[at] |= own.len() > most && at != Function::EXIT;
+        if cuts[at] || at == Function::ENTRY {
+            own = [at].into();
+        }
+        outgoing[at].iter().for_each(|&edge| sources[graph.edges[edge].to].extend(&own));
+    }
 }
 
 /// For each location, the ids of the variables that may be read before they are assigned again.

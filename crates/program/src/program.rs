@@ -79,6 +79,8 @@ pub struct Variable {
     pub faithful: Option<Formula>,
     /// For a pointer: those with the same number may be subtracted, which gives C's difference.
     pub region: Option<u32>,
+    /// Whether it is the front end's bookkeeping, such as the extent of a pointer.
+    pub is_hidden: bool,
     /// The variable whose value at the entry of a function this one keeps.
     pub entry_value_of: Option<Var>,
 }

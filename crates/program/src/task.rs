@@ -12,6 +12,9 @@ use crate::{
     Program, Range, View, flow,
 };
 
+/// Where paths from more loops than this meet, they are cut.
+const MAX_SOURCES: usize = 6;
+
 /// An index into [`Task::predicates`].
 pub type PredicateId = usize;
 
@@ -119,6 +122,11 @@ impl<'a> Task<'a> {
             .filter(|_| !variable.may_overflow || self.kinds.contains(&CheckKind::Overflow))
     }
 
+    /// Whether `var` is the front end's bookkeeping.
+    pub fn is_hidden(&self, var: Var) -> bool {
+        self.program.variables.get(var.index()).is_some_and(|own| own.is_hidden)
+    }
+
     fn is_own(&self, function: FunctionId) -> bool {
         !self.entry.alone || function == self.entry.function || function == self.entry.start
     }
@@ -148,7 +156,11 @@ impl<'a> Task<'a> {
                 .concat();
 
         let outgoing = graph.outgoing();
-        let (order, heads) = flow::order_and_heads(&graph, &outgoing);
+        let (order, mut heads) = flow::order_and_heads(&graph, &outgoing);
+        // A transition system has its own cuts, and a precondition needs whole paths from its inputs.
+        if self.program.points.iter().all(|point| point.kind != PointKind::Location) {
+            flow::cut_joins(&graph, (&order, &outgoing), MAX_SOURCES, &mut heads);
+        }
         let live = flow::liveness(&graph, (&order, &outgoing), &outputs, |command| {
             let mut read: Vec<_> =
                 command.terms().into_iter().flat_map(Term::occurrences).collect();

@@ -11,9 +11,17 @@ use crate::states::States;
 /// The most rows that are mined. Candidates are then tested on all.
 const MAX_ROWS: usize = 600;
 
-/// What the miner finds in `states`, over the program's variables.
-pub fn mine(task: &Task, states: &States, settings: &Settings, deadline: &Deadline) -> Mined {
-    let columns = columns(task, &states.parameters);
+/// What the miner finds in `states`, over the program's variables. Only proofs of memory safety
+/// need the `hidden` ones.
+pub fn mine(
+    task: &Task,
+    states: &States,
+    hidden: bool,
+    settings: &Settings,
+    deadline: &Deadline,
+) -> Mined {
+    let wanted = states.parameters.iter().copied().filter(|&var| hidden || !task.is_hidden(var));
+    let columns = columns(task, &wanted.collect::<Vec<_>>());
     let scope: Scope =
         columns.iter().map(|column| (task.scope.text(column), column.sort())).collect();
     let mut mined =

@@ -13,6 +13,9 @@ const MAX_TESTS: usize = 3;
 /// The most candidates for one point.
 const MAX_OUTCOMES: usize = 12;
 
+/// An early return leaves everything as it was, which is not worth a line for each variable.
+const MAX_COPIES: usize = 3;
+
 /// A formula, and the rows that do not break it.
 type Rated = (Formula, FixedBitSet);
 
@@ -52,6 +55,8 @@ pub fn outcomes(
             let widest =
                 fitting.min_by_key(|(test, own)| (own.count_zeroes(..), test.subterms().count()));
             widest.map_or_else(|| sufficient(tests.collect(), rows), |(test, _)| vec![test.clone()])
+        } else if is_copy(fact) && way.iter().filter(|(own, _)| is_copy(own)).count() > MAX_COPIES {
+            continue;
         } else if matches!(fact, Term::App(Op::Eq, _)) && fact.occurrences().any(is_result) {
             sufficient(tests.filter(|(test, _)| !test.occurrences().any(is_result)).collect(), rows)
         } else {
@@ -65,6 +70,10 @@ pub fn outcomes(
         }));
     }
     found.into_iter().unique().take(MAX_OUTCOMES).collect()
+}
+
+fn is_copy(fact: &Formula) -> bool {
+    matches!(fact.as_app(), Some((Op::Eq, [Term::Var(_), Term::Var(_)])))
 }
 
 /// When `fact` holds only because it speaks of nothing.

@@ -250,7 +250,7 @@ fn fork(cube: &[Formula], terms: &[Term]) -> Option<Vec<(Formula, Vec<Term>)>> {
 fn branches(term: &Term) -> Option<(Formula, Term, Term)> {
     let is_positive = |own: &Term| own.as_int().is_some_and(Int::is_positive);
     Some(match term.as_app()? {
-        (Op::Ite, [test, a, b]) => (test.clone(), a.clone(), b.clone()),
+        _ if let Some(choice) = term.as_choice() => choice.into(),
         (Op::Eq, [a, b]) if a.sort() == Sort::Bool => (a.clone(), b.clone(), !b.clone()),
         (Op::Ne, [a, b]) if a.sort() == Sort::Bool => (a.clone(), !b.clone(), b.clone()),
         (op @ (Op::Eq | Op::Ne), [Term::App(Op::Rem, parts), zero])
@@ -262,8 +262,7 @@ fn branches(term: &Term) -> Option<(Formula, Term, Term)> {
             let op = if op == Op::Quot { Op::EuclidDiv } else { Op::Mod };
             (a.with(Op::Ge, 0), a.with(op, b), -(-a.clone()).with(op, b))
         }
-        (Op::Min, [a, b]) => (a.with(Op::Le, b), a.clone(), b.clone()),
-        (Op::Max, [a, b]) => (a.with(Op::Ge, b), a.clone(), b.clone()),
+
         _ => {
             let simpler = term.expansion()?;
             (Term::TRUE, simpler.clone(), simpler)

@@ -3,6 +3,7 @@
 //!
 //! A proof rests on `encode`, `prop`, `kernel` and the theory. The other modules only search.
 
+mod boxes;
 mod encode;
 mod equations;
 mod instances;

@@ -9,7 +9,7 @@ use invaria_math::{Monomial, Poly, Rat};
 use super::kernel::{Fact, Kernel};
 use super::prop::Prop;
 use super::state::{Halt, Point, State};
-use super::{instances, products};
+use super::{boxes, instances, products};
 use crate::{Constraint, Sign};
 
 /// How often each kind of step that could go on for ever may still be taken on this branch.
@@ -23,6 +23,7 @@ pub struct Fuel {
     cases: u32,
     trials: u32,
     instances: u32,
+    boxes: u32,
     /// Whether to look for a model in later cases, after one case was left open.
     persistent: bool,
 }
@@ -30,7 +31,7 @@ pub struct Fuel {
 impl Fuel {
     /// This without the steps that multiply inequalities or try out values.
     pub fn linear(self) -> Fuel {
-        Fuel { products: 0, cases: 0, trials: 0, ..self }
+        Fuel { products: 0, boxes: 0, cases: 0, trials: 0, ..self }
     }
     pub fn new(persistent: bool) -> Fuel {
         Fuel {
@@ -42,6 +43,7 @@ impl Fuel {
             cases: 12,
             trials: 12,
             instances: 10,
+            boxes: 2,
             persistent,
         }
     }
@@ -172,6 +174,12 @@ impl Search<'_> {
 
     /// Excludes a point at which the products are wrong.
     fn straighten(&mut self, point: &Point) -> Result<Vec<Fact>, Halt> {
+        if take(&mut self.fuel.boxes) {
+            let bounds = boxes::excluding(point, &self.state, self.kernel, self.budget);
+            if !bounds.is_empty() {
+                return Ok(bounds);
+            }
+        }
         let overlaps = if self.fuel.completions > 0 {
             self.state.equations.overlaps(self.kernel, self.budget)
         } else {

@@ -75,6 +75,11 @@ impl Point {
         constraint.sign.admits(&constraint.poly.evaluate(|x| self.values[x as usize].clone()))
     }
 
+    /// The size of the largest value.
+    pub fn bits(&self) -> usize {
+        self.monomials.iter().map(|value| value.floor().bits()).max().unwrap_or(0)
+    }
+
     /// The monomials whose values are not the products of their factors', in ascending order.
     pub fn wrong_products(&self) -> Vec<&Monomial> {
         let wrong = self.columns.iter().filter(|(monomial, column)| {
@@ -229,6 +234,16 @@ impl State {
             }
         }
         Ok(found)
+    }
+
+    /// That `poly` is at least its infimum over the linear part, if it has one.
+    pub fn least(&self, poly: &Poly, kernel: &Kernel, budget: &mut Budget) -> Option<Fact> {
+        let mut probe = self.clone();
+        let (terms, opposite) = (probe.linear(poly), probe.linear(&-poly));
+        let least = probe.simplex.minimize(terms, budget).ok()??;
+        probe.simplex.add(opposite, least, true);
+        let fact = self.sum(probe.simplex.solve(budget).ok()??, kernel);
+        matches!(fact.prop(), Prop::Atom(_)).then_some(fact)
     }
 
     /// The infimum of `poly` over the linear part, if it has one.

@@ -94,7 +94,7 @@ impl Lowering<'_, '_> {
             let sort = array.element().filter(|_| !is_array).unwrap_or(array);
             let usual = Some(between(usual.clone(), usual));
             let region = region.filter(|_| element == Element::Pointer);
-            let variable = Variable { usual, region, ..Variable::default() };
+            let variable = Variable { usual, region, is_hidden: true, ..Variable::default() };
             self.program.declare(&format!("\\{role}({name})"), sort, variable)
         };
         let usual = usual_tag(&cells);
