@@ -186,6 +186,8 @@ fn prove(engine: &mut Engine) -> Vec<(Lemma, Evidence)> {
     engine.patience = engine.settings.deadline.budget(STEPS_FOR_CASES);
 
     let mut pursuit = Pursuit::new(open.into_iter().map(Goal::Fact));
+    // Without the crowd of weaker guesses, the same proofs take fewer steps.
+    pursuit.then(engine, |_| ());
     if engine.cuts().all(|cut| engine.states()[cut].parameters.len() <= MAX_VARIABLES_FOR_CASES) {
         pursuit.by_cases(engine, false);
     }

@@ -115,7 +115,7 @@ fn split(formula: &Formula, truth: bool, choices: u32, atoms: &mut Atoms) -> Opt
         }
         (Op::Near, [a, b]) => same(a.with(Op::Eq, b.clone()), choices),
         (op, [a, b]) if op.is_comparison() && a.sort().is_number() => {
-            let choice = formula.subterms().find_map(|term| Some((term, branches(term)?)));
+            let choice = formula.subterms().find_map(|term| Some((term, term.as_choice()?)));
             if let Some((term, [test, then, otherwise])) = choice.filter(|_| choices > 0) {
                 let with = |test, value: Term| {
                     let chosen = formula.rewrite(&mut |own| (own == term).then(|| value.clone()));
@@ -132,17 +132,6 @@ fn split(formula: &Formula, truth: bool, choices: u32, atoms: &mut Atoms) -> Opt
         }
         _ => None,
     }
-}
-
-/// `term` as `test ? then : otherwise`, if it is a choice between numbers.
-fn branches(term: &Term) -> Option<[Term; 3]> {
-    Some(match term.as_app()? {
-        (Op::Abs, [a]) => [a.with(Op::Ge, 0), a.clone(), -a.clone()],
-        (Op::Max, [a, b]) => [a.with(Op::Ge, b.clone()), a.clone(), b.clone()],
-        (Op::Min, [a, b]) => [a.with(Op::Le, b.clone()), a.clone(), b.clone()],
-        (Op::Ite, [test, a, b]) => [test.clone(), a.clone(), b.clone()],
-        _ => return None,
-    })
 }
 
 /// The cases in which both clauses hold, unless they are too many.
