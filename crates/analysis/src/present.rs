@@ -54,7 +54,7 @@ pub fn shortlist(
             && !is_coincidence(engine, point, fact)
             && ignores_addresses(task, fact)
     });
-    let facts = facts.map(|(fact, evidence)| (plainer(fact, &proved), evidence));
+    let facts = facts.map(|(fact, evidence)| (plainer(task, fact, &proved), evidence));
     let facts = facts
         .sorted_by_cached_key(|(fact, evidence)| (*evidence != Evidence::Proved, complexity(fact)))
         .collect_vec();
@@ -201,7 +201,7 @@ fn complexity(fact: &Formula) -> (u8, usize, usize, usize) {
 
 /// `fact` with constants on the right, `null` for 0, and C's `%` where the dividend is known not to
 /// be negative.
-fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
+fn plainer(task: &Task, fact: Formula, proved: &[Formula]) -> Formula {
     let fact = fact.rewrite(&mut |part| match part.as_app()? {
         (op, [a @ Term::Const(_), b]) if op.is_comparison() => Some(b.with(op.mirrored(), a)),
         (op @ (Op::Eq | Op::Ne), [a, b]) if a.sort() == Sort::Pointer && *b == Term::int(0) => {
@@ -209,17 +209,7 @@ fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
         }
         _ => None,
     });
-    // Pointers are mined as offsets from a third, which may cancel out.
-    let mut atoms = Atoms::default();
-    let is_shorter = |own: &Formula| own.occurrences().count() < fact.occurrences().count();
-    let is_offset = fact.occurrences().any(|var| var.sort == Sort::Pointer);
-    if let Some(own) = atoms
-        .constraint(&fact)
-        .map(|own| atoms.formula(&own))
-        .filter(|own| is_offset && is_shorter(own))
-    {
-        return own;
-    }
+    let fact = with_offsets(task, &fact).unwrap_or(fact);
     let is_natural = |dividend: &Term| {
         proved.iter().any(|own| matches!(own.as_app(), Some((Op::Ge, [term, least])) if term == dividend && least.as_int().is_some_and(|least| !least.is_negative())))
     };
@@ -231,6 +221,27 @@ fn plainer(fact: Formula, proved: &[Formula]) -> Formula {
         }
         _ => fact,
     }
+}
+
+/// A comparison of pointers, without the third one that they were counted from, and with how far
+/// each has moved as one number: `len == orig(len) - (p - orig(p))`.
+fn with_offsets(task: &Task, fact: &Formula) -> Option<Formula> {
+    fact.occurrences().any(|var| var.sort == Sort::Pointer).then_some(())?;
+    let mut atoms = Atoms::default();
+    let plain = atoms.constraint(fact).map(|own| atoms.formula(&own))?;
+    let present = plain.variables();
+    let moved = |start: Var| {
+        let now = task.program.variable(start).entry_value_of?;
+        (start.sort == Sort::Pointer && present.contains(&now) && present.len() > 2).then_some(now)
+    };
+    let Some((start, now)) = present.iter().find_map(|&start| Some((start, moved(start)?))) else {
+        return (plain.occurrences().count() < fact.occurrences().count()).then_some(plain);
+    };
+    // The pointer stands in for its offset while the terms are put in order.
+    let mut atoms = Atoms::from_iter([now.into()]);
+    let relative =
+        atoms.constraint(&plain.substitute(|var| (var == now).then(|| Term::from(now) + start)))?;
+    Some(atoms.formula(&relative).substitute(|var| (var == now).then(|| Term::from(now) - start)))
 }
 
 /// Whether `fact` means the same wherever objects lie: it tests pointers for null, or subtracts them.

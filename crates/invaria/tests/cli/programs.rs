@@ -201,7 +201,7 @@ fn samples_behind_a_check_that_chance_never_passes() {
 fn counters_that_wrap_keep_in_step() {
     let source =
         "void f(unsigned char a) { unsigned char b = a; for (int i = 0; i < 999; i++) b += 7; }";
-    finds(source, ALONE, "loop", "proved (b - a - 7*i) % 256 == 0");
+    finds(source, ALONE, "loop", "proved (a - b + 7*i) % 256 == 0");
 }
 
 #[test]
