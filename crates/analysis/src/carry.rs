@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::engine::Engine;
 use crate::guess::arrays::{Walk, is_supported, walks};
 use crate::guess::outcomes::outcomes;
-use crate::guess::project;
+use crate::guess::{project, tidy};
 use crate::states::States;
 use crate::step::{Step, reads_array, says_type};
 use crate::views::Views;
@@ -110,7 +110,9 @@ impl Carrier {
         });
         let known = equations.chain(claims.filter(|_| !step.is_loop())).collect_vec();
         let found = project(step, &known, &self.states[target].parameters).into_iter();
-        found.filter(|own| !says_type(engine.task, own)).unique().collect()
+        let ignores_index = |part: &Term| matches!(part.as_app(), Some((Op::Forall, [index, .., body])) if !body.subterms().contains(index));
+        let found = found.filter(|own| !says_type(engine.task, own)).map(|own| tidy(&own));
+        found.filter(|own| !own.subterms().any(ignores_index)).unique().collect()
     }
 
     fn guess_at_cut(&mut self, engine: &Engine, cut: PredicateId) {

@@ -20,6 +20,8 @@ use crate::views::is_relative;
 const STEPS: u64 = 100_000;
 /// The most nonlinear equations of one point that are believed without a proof.
 const MAX_LAWS: usize = 3;
+/// The most terms in an equation that no variable can be solved for.
+const MAX_TERMS: usize = 8;
 
 /// The facts of `point` that are proved, and the `unproved` ones, without any that the rest imply.
 pub fn shortlist(
@@ -107,17 +109,19 @@ pub fn is_worth_doubt(fact: &Formula) -> bool {
     }
 }
 
-/// Whether `fact` is a nonlinear equation with a common factor, or of variables that are only ever
-/// copied or counted. It is then a riddle for a few linear cases. Where the user has asked for the point, it stays.
+/// Whether `fact` is a nonlinear equation that is only a riddle for a few linear cases: it has a
+/// common factor, is long and gives no variable, or is about what is only ever copied or counted.
+/// Where the user has asked for the point, it stays.
 fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
-    let has_factor = || {
+    let has_cases = || {
         let equation = Atoms::default().constraint(fact).map(|own| own.poly).unwrap_or_default();
-        equation
-            .variables()
-            .any(|x| equation.terms().iter().all(|(own, _)| own.factors().contains(&x)))
+        let divides_all = |x| equation.terms().iter().all(|(own, _)| own.factors().contains(&x));
+        let is_tangled =
+            equation.terms().len() > MAX_TERMS && equation.lone_variables().count() == 0;
+        is_tangled || equation.variables().any(divides_all)
     };
     is_unasked_law(engine, point, fact)
-        && (fact.occurrences().all(|var| !engine.compounded.contains(&var)) || has_factor())
+        && (fact.occurrences().all(|var| !engine.compounded.contains(&var)) || has_cases())
 }
 
 fn is_asked(engine: &Engine, point: PointId) -> bool {

@@ -13,5 +13,4 @@ pub mod spacer;
 pub mod wrapping;
 
 pub use dominance::{dominated, dominated_by};
-pub use project::project;
-use project::tidy;
+pub use project::{project, tidy};
