@@ -13,6 +13,10 @@ use crate::{Effort, Lemma};
 
 /// The most cases that a predicate is split into.
 const MAX_CASES: usize = 128;
+/// With more lemmas at the source, even the plain hypotheses are sliced.
+const MAX_PLAIN: usize = 300;
+/// The most slices that are kept for later goals.
+const MAX_SLICES: usize = 32;
 
 /// Lemmas, and for each whether it may be assumed.
 pub type Assumable<'a> = (&'a [Lemma], &'a [bool]);
@@ -135,7 +139,9 @@ impl Context {
         let (mut formulas, mut origins) = (self.formulas.clone(), self.origins.clone());
         for (formula, origin) in more {
             match &mut reserve {
-                Some(reserve) if !is_plain(&formula) => reserve.push((formula, origin)),
+                Some(reserve) if self.stated.len() > MAX_PLAIN || !is_plain(&formula) => {
+                    reserve.push((formula, origin))
+                }
                 _ => {
                     formulas.push(formula);
                     origins.push(origin);
@@ -167,6 +173,10 @@ impl Context {
         let slicer = self.slicer.get_or_insert_with(|| Rc::new(Slicer::new(formulas()))).clone();
         let topic = slicer.topic(goal);
         if !self.slices.contains_key(&topic) {
+            if self.slices.len() == MAX_SLICES {
+                self.slices.clear();
+            }
+            let _ = effort.budget.spend((self.formulas.len() + reserve.len()) as u64 / 16);
             let weakened =
                 slicer.slice(&topic).zip(reserve).map(|(own, (_, origin))| (own, *origin));
             let slice = self.extended(weakened.filter(|(own, _)| *own != Term::TRUE), None, effort);
@@ -186,7 +196,7 @@ impl Context {
             return Answer::Proved(Vec::new());
         } else if let Some(lemma) = self.stating(goal) {
             return Answer::Proved(vec![lemma]);
-        } else if effort.budget.left() == 0 {
+        } else if effort.budget.spend(1).is_err() {
             return Answer::Unknown;
         } else if let Some(slice) = self.slice(goal, effort) {
             return slice.prove(goal, effort);
