@@ -6,6 +6,7 @@ mod operators;
 mod echelon;
 mod int;
 pub mod modular;
+mod partition;
 mod poly;
 pub mod polyhedra;
 mod rat;
@@ -13,6 +14,7 @@ mod simplex;
 
 pub use echelon::{Echelon, Probe, exact_relation};
 pub use int::{Int, NotANumber};
+pub use partition::connected;
 pub use poly::{Monomial, Poly};
 pub use rat::Rat;
 pub use simplex::{Multipliers, Simplex};

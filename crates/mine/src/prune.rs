@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use invaria_base::Deadline;
-use invaria_logic::{Formula, Op, SequenceOp as Of, Sort, Term, Value, Var};
+use invaria_logic::{Formula, Op, SequenceOp as Of, Sort, Term, Value};
 use invaria_trace::Batch;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -198,23 +198,13 @@ fn is_about_variables(formula: &Formula) -> bool {
 
 /// The numbers of `formulas`, in ascending groups that share no variable.
 pub fn connected(formulas: &[&Formula]) -> Vec<Vec<usize>> {
-    fn root(parents: &mut [usize], mut at: usize) -> usize {
-        while parents[at] != at {
-            parents[at] = parents[parents[at]];
-            at = parents[at];
-        }
-        at
-    }
-    let mut parents: Vec<_> = (0..formulas.len()).collect();
-    let mut first: FxHashMap<Var, usize> = FxHashMap::default();
-    for (at, formula) in formulas.iter().enumerate() {
-        for var in formula.occurrences() {
-            let other = root(&mut parents, *first.entry(var).or_insert(at));
-            let own = root(&mut parents, at);
-            parents[own.max(other)] = own.min(other);
-        }
-    }
-    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    (0..formulas.len()).for_each(|at| groups.entry(root(&mut parents, at)).or_default().push(at));
-    groups.into_values().collect()
+    // Each formula counts as one more variable of its own, numbered before the true ones.
+    let count = formulas.len() as u32;
+    let sets = (0..).zip(formulas).map(|(at, formula)| {
+        std::iter::once(at).chain(formula.occurrences().map(move |var| count + var.id))
+    });
+    let numbers = |part: Vec<u32>| {
+        part.into_iter().take_while(|&at| at < count).map(|at| at as usize).collect()
+    };
+    invaria_math::connected(sets).into_iter().map(numbers).collect()
 }

@@ -8,7 +8,7 @@ use invaria_base::{Budget, Stop};
 use super::cone::Cone;
 use super::frame::MAX_ENTRIES;
 use super::{Constraint, Row, Span};
-use crate::{Int, Rat};
+use crate::{Int, Rat, connected};
 
 /// A polyhedron that is not empty, as the cone over it. Column 0 is the constant of a constraint;
 /// in a generator it is 0 for a direction, and the common denominator for a vertex.
@@ -173,37 +173,4 @@ impl Block {
         };
         Block { variables: order.into_iter().map(|(variable, _)| variable).collect(), cone }
     }
-}
-
-/// The finest partition of the variables in `sets` that splits none of them, each part sorted.
-pub(super) fn connected(
-    sets: impl IntoIterator<Item = impl IntoIterator<Item = u32>>,
-) -> Vec<Vec<u32>> {
-    const ABSENT: u32 = u32::MAX;
-    fn root(parents: &[u32], mut variable: u32) -> u32 {
-        while parents[variable as usize] != variable {
-            variable = parents[variable as usize];
-        }
-        variable
-    }
-    let mut parents: Vec<u32> = Vec::new();
-    for set in sets {
-        let mut leader = None;
-        for variable in set {
-            let index = variable as usize;
-            parents.resize(parents.len().max(index + 1), ABSENT);
-            parents[index] = parents[index].min(variable);
-            let own = root(&parents, variable);
-            let other = leader.unwrap_or(own);
-            parents[own.max(other) as usize] = own.min(other);
-            parents[index] = own.min(other);
-            leader = Some(own.min(other));
-        }
-    }
-    let mut parts = vec![Vec::new(); parents.len()];
-    for variable in (0..parents.len() as u32).filter(|&x| parents[x as usize] != ABSENT) {
-        parts[root(&parents, variable) as usize].push(variable);
-    }
-    parts.retain(|part| !part.is_empty());
-    parts
 }

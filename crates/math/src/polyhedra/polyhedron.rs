@@ -4,10 +4,10 @@ use std::fmt;
 
 use invaria_base::{Budget, Stop};
 
-use super::block::{Block, connected, is_vertex};
+use super::block::{Block, is_vertex};
 use super::cone::Cone;
 use super::{Constraint, Relation, Row, Span};
-use crate::{Int, Rat};
+use crate::{Int, Rat, connected};
 
 /// A closed convex polyhedron over the rationals. A variable that it does not mention is free.
 /// Variables should be small numbers: some operations index by them.
