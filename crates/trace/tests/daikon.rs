@@ -3,8 +3,9 @@
 use std::io::Cursor;
 
 use invaria_base::Stop;
+use invaria_logic::Sort;
 use invaria_trace::daikon::{Conditions, Halt, Reader, Writer};
-use invaria_trace::{Batch, Calls, Point, PointId, Sink, Source};
+use invaria_trace::{Batch, Calls, Observer, Point, PointId, PointKind, Sink, Site, Source};
 
 /// Each point, with its samples as text.
 #[derive(Debug, Default, PartialEq)]
@@ -289,4 +290,37 @@ fn a_list_ends_at_a_null_a_cycle_or_the_depth_of_the_trace() {
         rows.len() == 3 && rows.iter().zip(ends).all(|(row, end)| row.ends_with(end)),
         "{rows:?}"
     );
+}
+
+#[test]
+fn declarations_that_alternate_use_their_room_again_and_lose_no_sample() {
+    let run = |x: &str, n: u32| {
+        let point = |name: &str| format!("DECLARE|f:::{name}|{x}|int|int|1||");
+        let sample = |name: &str| format!("f:::{name}|this_invocation_nonce|{n}|{x}|{n}|1||");
+        let declared = ["ENTER", "EXIT1", "EXIT2"].map(point).concat();
+        // Now and then a call stays open across all the later declarations.
+        declared + &sample("ENTER") + &if n % 400 == 7 { String::new() } else { sample("EXIT1") }
+    };
+    let (seen, damage) =
+        read(&(0..1000).map(|n| run(["a", "b"][n as usize % 2], n)).collect::<String>());
+    let row = |n: u32| if n.is_multiple_of(2) { format!("{n} -") } else { format!("- {n}") };
+    let (lost, returned): (Vec<_>, Vec<_>) = (0..1000).partition(|n| n % 400 == 7);
+    let lost = lost.into_iter().map(|n| format!("lost {}", row(n)));
+    let mut expected: Vec<_> = returned.into_iter().map(row).chain(lost).collect();
+    let mut entries = seen.at("f:::ENTER").1.clone();
+    // The first row came before `b` was declared.
+    entries[0] += " -";
+    entries.sort();
+    expected.sort();
+    assert_eq!((entries, &*damage), (expected, ""));
+    assert_eq!(seen.at("f:::EXIT").1.len(), 997);
+
+    let mut seen = Seen::default();
+    let mut calls = Calls::new(&mut seen);
+    let ids = (0..1000).map(|n| {
+        let scope = [(["a", "b"][n % 2], Sort::Int)].into_iter().collect();
+        let point = Point { kind: PointKind::Enter, ..Point::new("f:::ENTER", scope) };
+        calls.declare(Site { point, links: Vec::new() })
+    });
+    assert!(ids.max() < Some(100));
 }

@@ -22,6 +22,8 @@ pub(super) struct Hierarchy<'a> {
     /// The file that the samples come from.
     pub file: Option<Arc<str>>,
     nodes: Vec<Node>,
+    /// The places in `nodes` that nothing refers to any more.
+    spare: Vec<usize>,
     named: FxHashMap<String, usize>,
     /// The declared exits of each function, by return or by exception.
     ends: FxHashMap<String, Vec<usize>>,
@@ -50,6 +52,7 @@ impl<'a> Hierarchy<'a> {
             is_flat: false,
             file: None,
             nodes: Vec::new(),
+            spare: Vec::new(),
             named: Default::default(),
             ends: Default::default(),
             announced: Default::default(),
@@ -57,13 +60,35 @@ impl<'a> Hierarchy<'a> {
     }
 
     pub fn add(&mut self, Site { point, links }: Site) -> usize {
-        let node = self.nodes.len();
+        let node = self.place(Node { point, links, ..Node::default() });
+        let point = &self.nodes[node].point;
         if matches!(point.kind, PointKind::Exit | PointKind::Throw) {
             self.ends.entry(point.owner().into()).or_default().push(node);
         }
         self.named.insert(point.name.clone(), node);
-        self.nodes.push(Node { point, links, ..Node::default() });
         node
+    }
+
+    fn place(&mut self, node: Node) -> usize {
+        let at = self.spare.pop().unwrap_or(self.nodes.len());
+        match self.nodes.get_mut(at) {
+            Some(old) => *old = node,
+            None => self.nodes.push(node),
+        }
+        at
+    }
+
+    /// Frees the nodes of replaced declarations, but for those `in_use` and their ancestors.
+    pub fn sweep(&mut self, in_use: impl Iterator<Item = usize>) {
+        let known = self.named.values().chain(self.ends.values().flatten());
+        let mut waiting: Vec<_> = in_use.chain(known.copied()).collect();
+        let mut is_spare = vec![true; self.nodes.len()];
+        while let Some(node) = waiting.pop() {
+            if std::mem::take(&mut is_spare[node]) {
+                waiting.extend(self.nodes[node].routes.iter().map(|(parent, _)| parent));
+            }
+        }
+        self.spare = (0..self.nodes.len()).filter(|&node| is_spare[node]).collect();
     }
 
     /// Forgets the exits of the function `owner`, which are about to be added anew.
@@ -216,11 +241,10 @@ impl<'a> Hierarchy<'a> {
         let returns: Vec<_> = self.ends[&owner].iter().copied().filter(is_return).collect();
         let mut combined = node;
         if returns.len() > 1 {
-            combined = self.nodes.len();
             self.origs(returns[0]);
             let Node { point, links, origs, .. } = self.nodes[returns[0]].clone();
             let point = Point { parents: Vec::new(), ..point };
-            self.nodes.push(Node { point, links, origs, ..Node::default() });
+            combined = self.place(Node { point, links, origs, ..Node::default() });
         }
         self.nodes[combined].point.name = format!("{owner}:::EXIT");
         self.named.insert(self.nodes[combined].point.name.clone(), combined);

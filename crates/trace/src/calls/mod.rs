@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use invaria_base::Stop;
 use invaria_logic::Value;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Batch, Point, PointKind, Sink, Values};
 use hierarchy::Hierarchy;
@@ -19,6 +19,8 @@ use open::{Call, OpenCalls};
 const BATCH_ROWS: usize = 1024;
 /// The values that may wait in batches, over all points.
 const MAX_WAITING: usize = 1 << 19;
+/// The fewest declarations that are replaced before their room is used again.
+const MIN_REPLACED: usize = 64;
 
 /// A point as a front end declares it: without `orig` variables, and with no `parents` yet.
 ///
@@ -47,7 +49,7 @@ impl Link {
     }
 }
 
-/// The place of a site in the order of declaration, from 0.
+/// The number of a site, from 0. That of a replaced site may be given to another.
 pub type SiteId = usize;
 
 /// What was seen on one visit to a site.
@@ -81,6 +83,10 @@ pub trait Observer {
 pub struct Calls<'a> {
     hierarchy: Hierarchy<'a>,
     sites: Vec<Slot>,
+    /// The slots of replaced entries whose calls have all ended.
+    spare: Vec<SiteId>,
+    /// The declarations that were replaced since `spare` was made.
+    replaced: usize,
     named: FxHashMap<String, SiteId>,
     /// The number of each function, and the sites at which it ends.
     functions: FxHashMap<String, (usize, Vec<SiteId>)>,
@@ -131,6 +137,8 @@ impl<'a> Calls<'a> {
         Calls {
             hierarchy: Hierarchy::new(sink),
             sites: Vec::new(),
+            spare: Vec::new(),
+            replaced: 0,
             named: FxHashMap::default(),
             functions: FxHashMap::default(),
             open: OpenCalls::default(),
@@ -230,6 +238,18 @@ impl<'a> Calls<'a> {
         self.flush_if_due(sample.site)
     }
 
+    /// Now and then, frees what replaced declarations have left behind.
+    fn sweep_if_due(&mut self) {
+        if self.replaced < MIN_REPLACED + self.named.len() {
+            return;
+        }
+        self.replaced = 0;
+        let in_use: FxHashSet<_> = self.named.values().copied().chain(self.open.sites()).collect();
+        let is_spare = |id: &SiteId| !in_use.contains(id) && self.sites[*id].rows() == 0;
+        self.spare = (0..self.sites.len()).filter(is_spare).collect();
+        self.hierarchy.sweep(self.sites.iter().map(|slot| slot.node));
+    }
+
     fn flush_if_due(&mut self, site: SiteId) -> Result<(), Stop> {
         if self.waiting > MAX_WAITING {
             self.flush_all()
@@ -265,12 +285,18 @@ impl Observer for Calls<'_> {
             // A sink that asks to stop will ask again.
             let _ = self.flush_all();
         }
+        self.replaced += usize::from(earlier.is_some());
+        self.sweep_if_due();
         let known = self.functions.len();
         let (function, ends) =
             self.functions.entry(site.point.owner().into()).or_insert((known, Vec::new()));
         let is_end = matches!(kind, PointKind::Exit | PointKind::Throw);
         // An earlier entry keeps its slot, for the calls that are still open.
-        let id = earlier.filter(|_| kind != PointKind::Enter).unwrap_or(self.sites.len());
+        let id = match earlier {
+            Some(id) if kind != PointKind::Enter => id,
+            Some(_) if let Some(id) = self.spare.pop() => id,
+            _ => self.sites.len(),
+        };
         if earlier.is_some() && (is_end || kind == PointKind::Enter) {
             // The `orig` variables and the combined exit are made from these declarations.
             self.hierarchy.forget_ends(site.point.owner());

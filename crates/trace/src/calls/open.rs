@@ -92,6 +92,11 @@ impl OpenCalls {
         (call, inner)
     }
 
+    /// The site of each open call.
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
+        self.numbered.values().chain(&self.stack).map(|call| call.site)
+    }
+
     /// All the open calls, oldest first.
     pub fn drain(&mut self) -> Vec<Call> {
         let OpenCalls { numbered, stack: mut calls, .. } = std::mem::take(self);

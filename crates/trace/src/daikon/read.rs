@@ -54,6 +54,8 @@ struct Layout {
     /// Unless the point is left out.
     site: Option<SiteId>,
     fields: Vec<Field>,
+    /// The most variables in any of its declarations.
+    widest: usize,
     chains: Vec<Chain>,
     /// The last sample. The constants in it never change.
     row: Vec<Option<Value>>,
@@ -157,7 +159,9 @@ impl Reader {
         let (mut site, places) = point.site(&self.variables, !self.ignores_groups);
         let number = self.named.get(point.name.as_bytes()).copied().unwrap_or(self.layouts.len());
         let earlier = self.layouts.get(number).map_or(&[][..], |layout| &layout.fields);
-        self.declared += point.variables.len().saturating_sub(earlier.len());
+        let counted = self.layouts.get(number).map_or(0, |layout| layout.widest);
+        let widest = counted.max(point.variables.len());
+        self.declared += widest - counted;
         if number == MAX_POINTS || self.declared > MAX_DECLARED {
             return Err(source.error(format!(
                 "more than {MAX_POINTS} points or {MAX_DECLARED} variables are declared"
@@ -170,7 +174,8 @@ impl Reader {
         let chains = if is_wanted { Chain::declare_all(&mut site.point) } else { Vec::new() };
         let row = vec![None; site.point.scope.len()];
         let site = is_wanted.then(|| observer.declare(site));
-        let mut layout = Layout { name: point.name.clone(), site, fields: Vec::new(), chains, row };
+        let mut layout =
+            Layout { name: point.name.clone(), site, fields: Vec::new(), widest, chains, row };
 
         let sorts: FxHashMap<_, _> = earlier.iter().map(|own| (&own.name, own.sort)).collect();
         for (own, place) in point.variables.iter().zip(places) {
@@ -214,7 +219,7 @@ impl Reader {
         source: &mut Source,
         observer: &mut dyn Observer,
     ) -> Result<(), Halt> {
-        let Layout { name, site, fields, chains, row } = &mut self.layouts[layout];
+        let Layout { name, site, fields, chains, row, .. } = &mut self.layouts[layout];
         let cut =
             |source: &Source| source.error(format!("the trace ends inside a sample of `{name}`"));
         let wrong = |source: &Source, wanted: String, found: String| {
