@@ -25,7 +25,7 @@ impl Rows {
 
     /// The distinct rows of `batch`, by hash.
     pub fn of(scope: &Scope, batch: &Batch) -> Rows {
-        let (hashes, counts) = (hashes(scope, batch), vec![1; batch.rows]);
+        let (hashes, counts) = (hashes(scope, batch, &mut Digests::default()), vec![1; batch.rows]);
         Rows { batch: batch.clone(), hashes, counts }.distinct()
     }
 
@@ -116,7 +116,7 @@ fn is_of(sort: Sort, value: &Value) -> bool {
 
 /// The hash of each row. It is a sum over the values that are there, salted by the names of their
 /// variables, so that it survives adding and reordering columns.
-pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
+pub fn hashes(scope: &Scope, batch: &Batch, digests: &mut Digests) -> Vec<u64> {
     let mut sums = vec![0u64; batch.rows];
     let mut namesakes: FxHashMap<&str, u32> = FxHashMap::default();
     let mut parts = Vec::with_capacity(batch.rows);
@@ -136,7 +136,7 @@ pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
                 let mut last = None;
                 parts.extend(values.iter().map(|value| match last {
                     Some((same, part)) if is_shared(same, value) => part,
-                    _ => last.insert((value, mix(digest(value), salt))).1,
+                    _ => last.insert((value, mix(digests.of(value), salt))).1,
                 }));
             }
         }
@@ -147,7 +147,24 @@ pub fn hashes(scope: &Scope, batch: &Batch) -> Vec<u64> {
     sums
 }
 
+/// The digests of long sequences, which recur in other rows and as their own `orig`. They go by
+/// address, so each sequence must live for as long as this is asked.
+#[derive(Default)]
+pub struct Digests(FxHashMap<*const Value, u64>);
+
+impl Digests {
+    pub fn of(&mut self, value: &Value) -> u64 {
+        match value {
+            Value::Sequence(items) if items.len() > 8 => {
+                *self.0.entry(items.as_ptr()).or_insert_with(|| digest(value))
+            }
+            _ => digest(value),
+        }
+    }
+}
+
 /// Whether the two are the same at a glance.
+#[inline]
 pub fn is_shared(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Sequence(a), Value::Sequence(b)) => std::sync::Arc::ptr_eq(a, b),

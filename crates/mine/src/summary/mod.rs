@@ -29,7 +29,7 @@ use self::store::Store;
 use self::unreturned::Unreturned;
 use crate::Settings;
 use crate::derived::items;
-use crate::rows::{self, Rows};
+use crate::rows::{self, Digests, Rows};
 use crate::search::Job;
 
 /// The size of the fair sample, and of the blocks in which other rows are screened.
@@ -39,12 +39,14 @@ const HEAVY_SAMPLES: [usize; 2] = [1024, 512];
 /// Long sequences shrink it further: to so many elements in a column, but to no fewer rows.
 const MAX_ELEMENTS: usize = 1 << 19;
 const MIN_SAMPLE: usize = 64;
+/// A stream is long once it has so many times the rows of its sample.
+const LONG: u64 = 16;
 /// The most exceptions to a certificate before it is replaced.
 const EXCEPTIONS: usize = 512;
 /// The most certificates of one stream. The last gives up the claims that rows break.
 const CERTIFICATES: usize = 12;
 /// The same where rows are heavy, since the exceptions to each are kept to the end.
-const HEAVY_CERTIFICATES: usize = 4;
+const HEAVY_CERTIFICATES: usize = 3;
 
 /// The confidence of a claim that is worth checking, since more rows may justify it.
 const PLAUSIBLE: f64 = 0.8;
@@ -140,7 +142,14 @@ impl Summary {
     }
 
     fn sweep(&mut self) {
-        self.store.sweep(&self.point.scope, [&self.sample, &self.kept, &self.extremes.rows]);
+        let rows = [&self.sample, &self.kept, &self.extremes.rows];
+        self.store.sweep(&self.point.scope, rows, self.is_long());
+    }
+
+    /// Whether the sample is a small part of the stream. Until then its rows share their sequences
+    /// and are soon displaced, so that encoding them would cost much and save little.
+    fn is_long(&self) -> bool {
+        self.samples > LONG * self.capacity() as u64
     }
 
     /// Takes more samples. `settings` should be those with which the summary will be finished.
@@ -158,8 +167,8 @@ impl Summary {
         for (present, column) in self.present.iter_mut().zip(&batch.columns) {
             *present += (batch.rows - column.missing.len()) as u64;
         }
-        let (mut sampled, mut others) = (Vec::new(), Vec::new());
-        for (row, hash) in (0..).zip(rows::hashes(&self.point.scope, batch)) {
+        let (mut sampled, mut others, mut digests) = (Vec::new(), Vec::new(), Digests::default());
+        for (row, hash) in (0..).zip(rows::hashes(&self.point.scope, batch, &mut digests)) {
             let (rows, new) = if hash > self.threshold {
                 (&mut self.pending, &mut others)
             } else {
@@ -177,15 +186,15 @@ impl Summary {
         }
         let mut new = Rows::new(batch.columns.len());
         new.batch.extend_from(batch, &sampled);
-        let new = self.pack(new).batch;
+        let new = self.store.pack_with(&self.point.scope, new, &mut digests).batch;
         self.sample.batch.extend_from(&new, &Vec::from_iter(0..new.rows as u32));
         self.pending.batch.extend_from(batch, &others);
         // Rows with sequences are let go as soon as there is a certificate to drop them under.
         let slack = match (self.longest, self.certificates.is_empty()) {
             (0, _) => self.capacity(),
             (_, true) if self.is_heavy() => self.capacity(),
-            (_, true) => self.capacity() / 2,
-            (_, false) => self.capacity() / 8,
+            (_, false) if self.is_long() => self.capacity() / 8,
+            _ => self.capacity() / 2,
         };
         if self.sample.len() >= self.capacity() + slack / 2 {
             self.trim();

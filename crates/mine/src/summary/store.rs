@@ -7,7 +7,7 @@ use invaria_logic::{Scope, Sort, Value};
 use invaria_trace::{Batch, Column, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::rows::{Rows, digest, is_shared, mix};
+use crate::rows::{Digests, Rows, is_shared, mix};
 
 /// In *packed* rows, each sequence is a word: its key here.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,12 @@ enum Stored {
 
 impl Store {
     /// `rows`, packed.
-    pub fn pack(&mut self, scope: &Scope, mut rows: Rows) -> Rows {
+    pub fn pack(&mut self, scope: &Scope, rows: Rows) -> Rows {
+        self.pack_with(scope, rows, &mut Digests::default())
+    }
+
+    /// The same, where the `digests` of some of the sequences are at hand.
+    pub fn pack_with(&mut self, scope: &Scope, mut rows: Rows, digests: &mut Digests) -> Rows {
         // By address, for the sequences that several cells share.
         let mut keys = FxHashMap::default();
         for (element, column) in sequences(scope, &mut rows.batch) {
@@ -33,7 +38,7 @@ impl Store {
             let key = |value: &Value| {
                 let Value::Sequence(items) = value else { return 0 };
                 *keys.entry((items.as_ptr(), element)).or_insert_with(|| {
-                    let key = mix(digest(value), element) as i64;
+                    let key = mix(digests.of(value), element) as i64;
                     self.sequences.entry(key).or_insert_with(|| Stored::Plain(value.clone()));
                     key
                 })
@@ -70,8 +75,9 @@ impl Store {
             .for_each(|(key, own)| _ = self.sequences.entry(key).or_insert(own));
     }
 
-    /// Now and then, forgets the sequences that none of the packed `rows` has, and encodes the others.
-    pub fn sweep(&mut self, scope: &Scope, rows: [&Rows; 3]) {
+    /// Now and then, forgets the sequences that none of the packed `rows` has. If it `encodes`,
+    /// it does that to the others.
+    pub fn sweep(&mut self, scope: &Scope, rows: [&Rows; 3], encodes: bool) {
         if self.sequences.len() <= self.most() {
             return;
         }
@@ -88,8 +94,8 @@ impl Store {
         for (key, own) in std::mem::replace(&mut self.sequences, room) {
             let own = match own {
                 _ if !in_use.contains(&key) => continue,
-                Stored::Plain(value) => Stored::Encoded(Encoded::of(&value, &mut codes)),
-                encoded => encoded,
+                Stored::Plain(value) if encodes => Stored::Encoded(Encoded::of(&value, &mut codes)),
+                kept => kept,
             };
             self.sequences.insert(key, own);
         }
@@ -173,33 +179,30 @@ impl Encoded {
     }
 
     fn value(&self) -> Value {
-        let (mut bytes, mut before) = (self.codes.iter().copied(), 0i64);
-        let (mut item, mut copies) = (Value::Null, 0);
-        let next = |_| {
-            if copies > 0 {
-                copies -= 1;
-                return item.clone();
-            }
-            let mut byte = bytes.next().unwrap_or_default();
+        let (mut bytes, mut before) = (self.codes.iter(), 0i64);
+        let mut items: Vec<Value> = Vec::with_capacity(self.length);
+        while let Some(&(mut byte)) = bytes.next() {
             let (kind, mut number, mut shift) = (byte & 3, u64::from(byte >> 2 & 0x1f), 5);
             while byte >= 0x80 {
-                byte = bytes.next().unwrap_or_default();
+                byte = *bytes.next().unwrap_or(&0);
                 (number, shift) = (number | u64::from(byte & 0x7f) << shift, shift + 7);
             }
             match (kind, number as usize) {
                 (STEP, _) => {
                     before = before.wrapping_add((number >> 1) as i64 ^ -((number & 1) as i64));
-                    item = before.into();
+                    items.push(before.into());
                 }
-                (COPIES, _) => copies = number - 1,
-                (FLOAT, _) => item = f64::from_bits(number).into(),
-                (_, at) => {
-                    item = PLAIN.get(at).unwrap_or_else(|| &self.others[at - PLAIN.len()]).clone()
-                }
+                (COPIES, copies) => match &items[items.len() - 1] {
+                    // Empty slots are the usual run, and need no cloning.
+                    Value::Null => items.resize_with(items.len() + copies, || Value::Null),
+                    last => items.resize(items.len() + copies, last.clone()),
+                },
+                (FLOAT, _) => items.push(f64::from_bits(number).into()),
+                (_, at) => items
+                    .push(PLAIN.get(at).unwrap_or_else(|| &self.others[at - PLAIN.len()]).clone()),
             }
-            item.clone()
-        };
-        Value::Sequence((0..self.length).map(next).collect())
+        }
+        Value::Sequence(items.into())
     }
 }
 
