@@ -1,4 +1,5 @@
-//! Joins facts that read better on one line: `0 <= i < n`, and the variables that are unchanged.
+//! Joins facts that read better on one line: `0 <= i < n`, and the variables that are unchanged
+//! or not null.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +8,8 @@ use itertools::Itertools;
 use crate::{Invariant, Kind};
 
 /// The lines that show `facts`, each with the first of its facts. Only facts with the same
-/// evidence share a line.
-pub fn lines(facts: &[Invariant]) -> Vec<(String, &Invariant)> {
+/// evidence share a line. A run has so many references that it `lists_references` too.
+pub fn lines(facts: &[Invariant], lists_references: bool) -> Vec<(String, &Invariant)> {
     let evidence = |at: usize| (facts[at].status, facts[at].depth, facts[at].support);
     let mut texts: Vec<_> = facts.iter().map(|fact| Some(fact.text.clone())).collect();
 
@@ -33,11 +34,18 @@ pub fn lines(facts: &[Invariant]) -> Vec<(String, &Invariant)> {
         }
     }
 
-    let kept = facts.iter().enumerate().filter_map(|(at, fact)| Some((at, unchanged(&fact.text)?)));
-    for group in kept.into_group_map_by(|&(at, _)| evidence(at)).into_values() {
-        group.iter().for_each(|&(at, _)| texts[at] = None);
-        let names = group.iter().map(|(_, name)| name).format(", ");
-        texts[group[0].0] = Some(format!("unchanged: {names}"));
+    let mut list = |title: &str, name: fn(&str) -> Option<&str>, fewest: usize| {
+        let named = facts.iter().enumerate().filter_map(|(at, fact)| Some((at, name(&fact.text)?)));
+        let groups = named.into_group_map_by(|&(at, _)| evidence(at)).into_values();
+        for group in groups.filter(|group| group.len() >= fewest) {
+            group.iter().for_each(|&(at, _)| texts[at] = None);
+            let names = group.iter().map(|(_, name)| name).format(", ");
+            texts[group[0].0] = Some(format!("{title}: {names}"));
+        }
+    };
+    list("unchanged", unchanged, 1);
+    if lists_references {
+        list("not null", not_null, 2);
     }
     texts.into_iter().zip(facts).filter_map(|(text, fact)| Some((text?, fact))).collect()
 }
@@ -75,4 +83,10 @@ fn unchanged(text: &str) -> Option<&str> {
         before.strip_prefix("orig(").and_then(|name| name.strip_suffix(')')) == Some(now)
     };
     is_before(left, right).then_some(left).or(is_before(right, left).then_some(right))
+}
+
+/// `x` or `a[] elements`, if `text` says no more than that it is not null.
+fn not_null(text: &str) -> Option<&str> {
+    let subject = text.strip_suffix(" != null")?;
+    (!subject.trim_end_matches(" elements").contains(' ')).then_some(subject)
 }

@@ -73,7 +73,7 @@ impl Condition {
             ..Invariant::default()
         };
         let parts = self.text.split(" && ").map(part).collect_vec();
-        lines(&parts).into_iter().map(|(text, _)| text).join(" && ")
+        lines(&parts, false).into_iter().map(|(text, _)| text).join(" && ")
     }
 }
 

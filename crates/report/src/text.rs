@@ -78,7 +78,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         heading(point, out)?;
         let is_reached = point.samples > 0 || !is_observed(point);
         writeln!(out, "{}", if is_bare(point) && is_reached { "  (no facts)" } else { "" })?;
-        for (text, fact) in lines(&point.invariants) {
+        for (text, fact) in lines(&point.invariants, is_observed(point)) {
             let style = colour(fact.status);
             write!(out, "  {style}{:7}{style:#}  {}", fact.status, Inert(text))?;
             match reach(fact, point) {

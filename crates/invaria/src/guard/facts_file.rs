@@ -22,7 +22,7 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
         r"(Proofs assume|Incomplete|No (facts|samples) at \d+ points?): .*",
         r"\s*\[\s*(?<section>[^=]*?)\s*\]\s*",
         r"(?<heading>\S.*?)  (\d+ samples?|\S+:\d+)(  .*)?",
-        r"\s*((likely|bounded|proved)\s\s+)?(unchanged: (?<unchanged>.*?)|(?<fact>.*?))(  \((holds on|applies to|to depth) .*\))?\s*",
+        r"\s*((likely|bounded|proved)\s\s+)?(unchanged: (?<unchanged>.*?)|not null: (?<set>.*?)|(?<fact>.*?))(  \((holds on|applies to|to depth) .*\))?\s*",
     ];
     Regex::new(&format!("^(?:{})$", alternatives.join("|"))).expect("the pattern is valid")
 });
@@ -34,8 +34,9 @@ pub fn entries(text: &str) -> Vec<Entry> {
     for (parts, line) in text.lines().map(|line| LINE.captures(line)).zip(1..) {
         let part = |name| Some(parts.as_ref()?.name(name)?.as_str());
         point = part("section").or(part("heading")).unwrap_or(point);
-        let unchanged = part("unchanged").into_iter().flat_map(|names| names.split(", "));
-        let texts = unchanged.map(|name| format!("{name} == orig({name})"));
+        let listed = |list| part(list).into_iter().flat_map(|names| names.split(", "));
+        let texts = listed("unchanged").map(|name| format!("{name} == orig({name})"));
+        let texts = texts.chain(listed("set").map(|name| format!("{name} != null")));
         let texts = texts.chain(part("fact").map(String::from));
         entries.extend(texts.map(|text| Entry { point: point.into(), text, line }));
     }

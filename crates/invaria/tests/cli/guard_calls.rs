@@ -103,3 +103,19 @@ fn a_sequence_that_is_gone_or_a_type_that_has_changed_is_listed() {
     let remarks = ["`x` has another type now", "no variable is called `a[]`"];
     assert!(code == 0 && remarks.iter().all(|remark| out.contains(remark)), "{out}");
 }
+
+#[test]
+fn references_that_are_not_null_share_a_line_which_guards_each() {
+    let trace = |q: u32| {
+        let declared = "DECLARE\nC:::OBJECT\np\nP\nhashcode\n1\nq\nQ\nhashcode\n2\n\n";
+        (1..60).fold(declared.to_owned(), |text, n| {
+            text + &format!("C:::OBJECT\np\n{}\n1\nq\n{}\n1\n\n", 1000 + n, q * n)
+        })
+    };
+    let workspace = Workspace::with(&[("a.dtrace", &trace(5000)), ("b.dtrace", &trace(0))]);
+    let (_, out) = run(&workspace, "a.dtrace");
+    assert!(out.contains("likely   not null: p, q\n"), "{out}");
+    workspace.run("a.dtrace -o a.txt");
+    let (code, out) = run(&workspace, "check a.txt b.dtrace");
+    assert!(code == 1 && out.contains("broken   q != null"), "{out}");
+}
