@@ -195,7 +195,7 @@ fn run(
     arrange(&mut report.points, &positions);
     for point in &mut report.points {
         if point.function.as_ref().is_some_and(|function| sampled.contains(function)) {
-            point.notes.push("only some visits were sampled".into());
+            point.notes.push(crate::guard::SAMPLED.into());
         }
         // All the fields of a receiver are recorded for the sake of its class. Of those that do not
         // bear on a method, it is only worth saying that they stay as they are.

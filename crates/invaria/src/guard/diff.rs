@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use invaria_base::{Deadline, Diagnostic};
-use invaria_logic::{Formula, Scope, Sort};
+use invaria_logic::{Formula, Op, Scope, Sort, Term, Var};
 use invaria_report::diff::{Change, Diff, Direction};
 use invaria_report::{Invariant, Point, Report, Status};
 use itertools::Itertools;
@@ -11,9 +11,12 @@ use rayon::prelude::*;
 
 use super::Baseline;
 use super::baseline::THIN;
-use super::habit::Place;
+use super::habit::{Place, is_law};
 use super::meaning::{Known, follows, known, parse};
 use super::points::{is_inside_function, pair, stem};
+
+/// The note at a point of a recorded run that was watched on some of its visits.
+pub(crate) const SAMPLED: &str = "only some visits were sampled";
 
 /// What was lost, weakened, strengthened and gained from `old` to `new`.
 pub fn diff(old: &Baseline, new: &Baseline, deadline: &Deadline) -> Result<Diff, Diagnostic> {
@@ -116,7 +119,7 @@ impl<'r> Side<'r> {
     }
 }
 
-/// If things `may_go`, a likely fact of a traced program is excused when its point or a variable has.
+/// If things `may_go`, a likely fact of a traced program is excused if a [`lapse`] explains it.
 fn changes(
     old: (&Report, &Point),
     new: (&Report, &Point),
@@ -140,26 +143,22 @@ fn changes(
 
     for (fact, formula) in old.news(&new, &scope) {
         let is_traced = Place::of(&old.point.name).is_some() && fact.status == Status::Likely;
-        let is_gone = |var| new.point.variables.iter().all(|own| own.name != scope.name(var));
-        let gone = if new.point.samples == 0 {
-            Some("the point has no samples")
-        } else {
-            (is_inside_function(point)
-                && formula.iter().flat_map(Formula::occurrences).any(is_gone))
-            .then_some("a variable is gone")
+        let excuse = || {
+            (fact.excuse.clone().filter(|excuse| is_traced || excuse != THIN)).or_else(|| {
+                (is_traced && may_go)
+                    .then(|| lapse(formula.as_ref(), &old, &new, &scope).map(String::from))?
+            })
         };
-        let excuse = (fact.excuse.clone().filter(|excuse| is_traced || excuse != THIN))
-            .or(gone.filter(|_| is_traced && may_go).map(String::from));
         if new.has(formula.as_ref(), fact.status) {
             continue;
         } else if new.has(formula.as_ref(), Status::Likely) {
             let now = format!("no longer {}", fact.status);
-            changes.push(change(Direction::Weakened, vec![fact.text.clone()], vec![now], excuse));
+            changes.push(change(Direction::Weakened, vec![fact.text.clone()], vec![now], excuse()));
             continue;
         }
         let rest = new.parts_of(formula.as_ref(), &old);
         let direction = if rest.is_empty() { Direction::Lost } else { Direction::Weakened };
-        changes.push(change(direction, vec![fact.text.clone()], rest, excuse));
+        changes.push(change(direction, vec![fact.text.clone()], rest, excuse()));
     }
     for (fact, formula) in new.news(&old, &scope) {
         if old.has(formula.as_ref(), fact.status) {
@@ -175,6 +174,32 @@ fn changes(
     }
     changes.sort_by_key(|change| change.direction);
     changes
+}
+
+/// Why the `new` run may lack a likely `fact` of the `old` one although the code does the same.
+fn lapse(fact: Option<&Formula>, old: &Side, new: &Side, scope: &Scope) -> Option<&'static str> {
+    if new.point.samples == 0 {
+        return Some("the point has no samples");
+    }
+    let fact = fact?;
+    // Locals come and go with any edit, and sequences and types with what a run happens to hold.
+    let lapse_of = |var: Var| {
+        let name = scope.name(var);
+        match new.point.variables.iter().find(|own| own.name == name).map(|own| own.sort()) {
+            None => (is_inside_function(&old.point.name) || name.contains("[]"))
+                .then_some("a variable is gone"),
+            Some(Sort::Int) if var.sort == Sort::Real => None,
+            Some(sort) => (sort != var.sort).then_some("a variable has another type now"),
+        }
+    };
+    // Two samplings see different calls, so that the one lacks a fact says little by itself.
+    let is_sampled = [old, new].iter().any(|own| own.point.notes.iter().any(|own| own == SAMPLED));
+    let is_telling = || {
+        is_law(fact) && old.point.samples == new.point.samples
+            || new.has(Some(&Term::app(Op::Not, [fact.clone()])), Status::Likely)
+    };
+    let by_sampling = || (is_sampled && !is_telling()).then_some("other calls were sampled");
+    fact.occurrences().find_map(lapse_of).or_else(by_sampling)
 }
 
 /// The variables of both points. One that is real in either is real.

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 pub(crate) use baseline::refusal;
 pub use baseline::{Baseline, GuardOptions, read_report};
 pub use checker::Checker;
+pub(crate) use diff::SAMPLED;
 pub use diff::diff;
 use invaria_base::Diagnostic;
 use invaria_report::Report;

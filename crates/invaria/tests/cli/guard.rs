@@ -302,3 +302,36 @@ fn the_numbered_exits_of_a_function_that_gains_one_are_excused() {
     assert_eq!([diff(&old, &split, "").0, diff(&old, &split, "--all").0], [0, 1]);
     assert_eq!(diff(&old, &report(&[("f:::EXIT3", &["x >= 0"]), ("f:::EXIT5", &[])]), "").0, 1);
 }
+
+#[test]
+fn a_sampled_point_fails_only_on_evidence() {
+    let sampled = |facts: &[&str], samples: u64| {
+        let mut report = report(&[("f:::EXIT", facts)]);
+        report["points"][0]["notes"] = json!(["only some visits were sampled"]);
+        report["points"][0]["samples"] = json!(samples);
+        report
+    };
+    let (order, law) = (sampled(&["x <= y"], 50), sampled(&["x == y + 1"], 50));
+    let (code, out) = diff(&order, &sampled(&[], 50), "");
+    assert!(code == 0 && out.contains("(excused: other calls were sampled)"), "{out}");
+    assert_eq!(diff(&order, &sampled(&[], 50), "--all").0, 1);
+    assert_eq!(diff(&order, &sampled(&["x > y"], 60), "").0, 1);
+    assert_eq!(diff(&law, &sampled(&[], 60), "").0, 0);
+    assert_eq!(diff(&law, &sampled(&[], 50), "").0, 1);
+    assert_eq!(diff(&law, &sampled(&["x == y + 2"], 60), "").0, 1);
+}
+
+#[test]
+fn a_fact_lapses_with_its_sequence_or_its_type_but_not_with_a_number() {
+    let code = |name: &str, now: Value| {
+        let mut old = report(&[("f:::EXIT", &[&format!("{name} >= 1")])]);
+        let mut new = report(&[("f:::EXIT", &[])]);
+        old["points"][0]["variables"] = json!([{"name": name, "type": "int"}]);
+        new["points"][0]["variables"] = now;
+        diff(&old, &new, "").0
+    };
+    assert_eq!(code("size(a[])", json!([])), 0);
+    assert_eq!(code("x", json!([{"name": "x", "type": "pointer"}])), 0);
+    assert_eq!(code("x", json!([{"name": "x", "type": "real"}])), 1);
+    assert_eq!(code("x", json!([])), 1);
+}
