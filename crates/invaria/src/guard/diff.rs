@@ -135,6 +135,19 @@ fn changes(
     if wording(old.1) == wording(new.1) {
         return Vec::new();
     }
+    // An object has the samples of its methods. What holds on all of so many does not hang on
+    // which were watched, but what holds on a part of them does.
+    let is_noted = |point: &Point| point.notes.iter().any(|note| note == SAMPLED);
+    let has_sampled_child = |(report, point): (&Report, &Point)| {
+        let is_child = |own: &Point| own.parents.iter().any(|link| link.name == point.name);
+        report.points.iter().any(|own| is_noted(own) && is_child(own))
+    };
+    let (is_own, is_inherited) =
+        (is_noted(old.1) || is_noted(new.1), has_sampled_child(old) || has_sampled_child(new));
+    let samples = old.1.samples;
+    let is_sampled = |fact: &Invariant| {
+        is_own || is_inherited && fact.support.is_some_and(|support| support < samples)
+    };
     let (old, new) = (side(old), side(new));
     let change =
         |direction, old, new, excuse| Change { point: point.clone(), direction, old, new, excuse };
@@ -145,8 +158,9 @@ fn changes(
         let is_traced = Place::of(&old.point.name).is_some() && fact.status == Status::Likely;
         let excuse = || {
             (fact.excuse.clone().filter(|excuse| is_traced || excuse != THIN)).or_else(|| {
-                (is_traced && may_go)
-                    .then(|| lapse(formula.as_ref(), &old, &new, &scope).map(String::from))?
+                (is_traced && may_go).then(|| {
+                    lapse(formula.as_ref(), is_sampled(fact), &old, &new, &scope).map(String::from)
+                })?
             })
         };
         if new.has(formula.as_ref(), fact.status) {
@@ -177,7 +191,13 @@ fn changes(
 }
 
 /// Why the `new` run may lack a likely `fact` of the `old` one although the code does the same.
-fn lapse(fact: Option<&Formula>, old: &Side, new: &Side, scope: &Scope) -> Option<&'static str> {
+fn lapse(
+    fact: Option<&Formula>,
+    is_sampled: bool,
+    old: &Side,
+    new: &Side,
+    scope: &Scope,
+) -> Option<&'static str> {
     if new.point.samples == 0 {
         return Some("the point has no samples");
     }
@@ -193,7 +213,6 @@ fn lapse(fact: Option<&Formula>, old: &Side, new: &Side, scope: &Scope) -> Optio
         }
     };
     // Two samplings see different calls, so that the one lacks a fact says little by itself.
-    let is_sampled = [old, new].iter().any(|own| own.point.notes.iter().any(|own| own == SAMPLED));
     let is_telling = || {
         is_law(fact) && old.point.samples == new.point.samples
             || new.has(Some(&Term::app(Op::Not, [fact.clone()])), Status::Likely)
