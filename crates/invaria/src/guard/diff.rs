@@ -144,9 +144,14 @@ fn changes(
     };
     let (is_own, is_inherited) =
         (is_noted(old.1) || is_noted(new.1), has_sampled_child(old) || has_sampled_child(new));
-    let samples = old.1.samples;
-    let is_sampled = |fact: &Invariant| {
-        is_own || is_inherited && fact.support.is_some_and(|support| support < samples)
+    let (samples, is_alike) = (old.1.samples, old.1.samples == new.1.samples);
+    // As many samples suggest the same calls, on which an equation is not lost by chance.
+    let is_chancy = |fact: &Invariant, formula: Option<&Formula>| match fact
+        .support
+        .is_some_and(|support| support < samples)
+    {
+        true => is_own || is_inherited,
+        false => is_own && !(is_alike && formula.is_some_and(is_law)),
     };
     let (old, new) = (side(old), side(new));
     let change =
@@ -159,7 +164,8 @@ fn changes(
         let excuse = || {
             (fact.excuse.clone().filter(|excuse| is_traced || excuse != THIN)).or_else(|| {
                 (is_traced && may_go).then(|| {
-                    lapse(formula.as_ref(), is_sampled(fact), &old, &new, &scope).map(String::from)
+                    let is_chancy = is_chancy(fact, formula.as_ref());
+                    lapse(formula.as_ref(), is_chancy, &old, &new, &scope).map(String::from)
                 })?
             })
         };
@@ -191,9 +197,10 @@ fn changes(
 }
 
 /// Why the `new` run may lack a likely `fact` of the `old` one although the code does the same.
+/// It `is_chancy` if it may hang on which calls were sampled.
 fn lapse(
     fact: Option<&Formula>,
-    is_sampled: bool,
+    is_chancy: bool,
     old: &Side,
     new: &Side,
     scope: &Scope,
@@ -213,11 +220,8 @@ fn lapse(
         }
     };
     // Two samplings see different calls, so that the one lacks a fact says little by itself.
-    let is_telling = || {
-        is_law(fact) && old.point.samples == new.point.samples
-            || new.has(Some(&Term::app(Op::Not, [fact.clone()])), Status::Likely)
-    };
-    let by_sampling = || (is_sampled && !is_telling()).then_some("other calls were sampled");
+    let is_contradicted = || new.has(Some(&Term::app(Op::Not, [fact.clone()])), Status::Likely);
+    let by_sampling = || (is_chancy && !is_contradicted()).then_some("other calls were sampled");
     fact.occurrences().find_map(lapse_of).or_else(by_sampling)
 }
 

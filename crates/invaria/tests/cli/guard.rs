@@ -339,7 +339,7 @@ fn a_fact_lapses_with_its_sequence_or_its_type_but_not_with_a_number() {
 #[test]
 fn an_object_with_a_sampled_method_guards_what_held_on_all_its_samples() {
     let new = report(&[("C:::OBJECT", &[]), ("C.f:::ENTER", &[])]);
-    let mut old = report(&[("C:::OBJECT", &["x <= y"]), ("C.f:::ENTER", &[])]);
+    let mut old = report(&[("C:::OBJECT", &["x == y"]), ("C.f:::ENTER", &[])]);
     old["points"][1]["parents"] = json!([{"name": "C:::OBJECT"}]);
     old["points"][1]["notes"] = json!(["only some visits were sampled"]);
     for (support, code) in [(40, 0), (50, 1)] {
