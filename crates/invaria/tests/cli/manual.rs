@@ -64,6 +64,11 @@ fn the_pages_on_moving_over_show_what_is_printed() {
 }
 
 #[test]
+fn the_page_on_programs_shows_what_is_printed() {
+    replay("docs/programs.md");
+}
+
+#[test]
 fn every_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap();
     let files = [root(), root().join("docs")].into_iter().flat_map(|own| own.read_dir().unwrap());
