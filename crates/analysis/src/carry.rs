@@ -120,8 +120,7 @@ impl Carrier {
         if states.parameters.iter().all(|var| var.sort.element().is_none()) {
             return;
         }
-        let (turns, entries): (Vec<_>, Vec<_>) =
-            engine.steps_into(cut).partition(|step| step.is_loop());
+        let (turns, entries) = engine.turns_and_entries(cut);
         let mut found = Vec::new();
         for Walk { fact, finals, separation } in walks(engine.task, &turns, &entries, states) {
             for condition in [Term::TRUE].into_iter().chain(separation) {

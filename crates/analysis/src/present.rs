@@ -121,7 +121,7 @@ fn is_coincidence(engine: &Engine, point: PointId, fact: &Formula) -> bool {
         is_tangled || equation.variables().any(divides_all)
     };
     is_unasked_law(engine, point, fact)
-        && (fact.occurrences().all(|var| !engine.compounded.contains(&var)) || has_cases())
+        && (fact.occurrences().all(|var| !engine.is_compounded(var)) || has_cases())
 }
 
 fn is_asked(engine: &Engine, point: PointId) -> bool {

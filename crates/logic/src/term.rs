@@ -291,6 +291,11 @@ impl Term {
         self.subterms().filter_map(Term::as_var).filter(|var| var.bound_depth().is_none())
     }
 
+    /// Whether the variable of some quantifier occurs in this.
+    pub fn has_bound_variable(&self) -> bool {
+        self.subterms().filter_map(Term::as_var).any(|var| var.bound_depth().is_some())
+    }
+
     /// The free variables.
     pub fn variables(&self) -> BTreeSet<Var> {
         self.occurrences().collect()

@@ -89,8 +89,7 @@ pub(crate) fn instance(quantified: &Formula, at: &Term) -> Option<Formula> {
         return None;
     };
     let rebinds = |part: &Term| matches!(part, Term::App(Forall | Exists, own) if own[0] == *bound);
-    let is_bound = |part: &Term| part.as_var().is_some_and(|var| var.bound_depth().is_some());
-    if body.subterms().any(rebinds) || at.subterms().any(is_bound) || !at.sort().is_integer() {
+    if body.subterms().any(rebinds) || at.has_bound_variable() || !at.sort().is_integer() {
         return None;
     }
     let claim = body.rewrite(&mut |part| (part == bound).then(|| at.clone()));

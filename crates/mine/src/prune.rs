@@ -23,7 +23,7 @@ pub fn is_fallible(term: &Term) -> bool {
     match term.as_app() {
         Some((Div | Quot | Rem | EuclidDiv | Mod | Pow, [_, by])) => by.as_number().is_none(),
         Some((Log2 | Isqrt | Select | Sequence(Of::Slice | Of::Sum | Of::Min | Of::Max), _)) => {
-            term.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none())
+            !term.has_bound_variable()
         }
         _ => false,
     }

@@ -191,7 +191,7 @@ impl Builder<'_> {
         let task = self.task;
         for read in edge.command.terms().into_iter().flat_map(Term::subterms) {
             if let Some((Op::Select, [Term::Var(array), _])) = read.as_app()
-                && read.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none())
+                && !read.has_bound_variable()
             {
                 path.confine(&path.now(read), task.range(*array));
             }

@@ -121,7 +121,7 @@ impl<'a> Doom<'a> {
         let reads = formulas.into_iter().flat_map(Term::subterms).filter_map(|read| {
             let (Op::Select, [array, at]) = read.as_app()? else { return None };
             let array = array.occurrences().find(|var| var.sort.element().is_some())?;
-            let is_free = at.subterms().filter_map(Term::as_var).all(|x| x.bound_depth().is_none());
+            let is_free = !at.has_bound_variable();
             (is_free && parameters.contains(&array))
                 .then(|| (array, Term::from(array).with(Op::Select, at)))
         });

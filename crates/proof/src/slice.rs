@@ -43,7 +43,7 @@ fn atoms(term: &Term, found: &mut impl FnMut(&Term)) {
         Term::App(Op::Select, parts) => {
             found(term);
             // Only a read of the bare array is known to be no other element.
-            if parts[0].as_var().is_none() || term.subterms().any(is_bound) {
+            if parts[0].as_var().is_none() || term.has_bound_variable() {
                 atoms(&parts[0], found);
             }
         }

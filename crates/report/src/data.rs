@@ -229,9 +229,7 @@ impl Variable {
 
     /// The variables of `scope`, and then the sizes, elements and the like that `facts` mention.
     pub fn all<'a>(scope: &Scope, facts: impl IntoIterator<Item = &'a Formula>) -> Vec<Variable> {
-        let is_free = |term: &Term| {
-            term.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none())
-        };
+        let is_free = |term: &Term| !term.has_bound_variable();
         let derived: BTreeMap<_, _> = (facts.into_iter().flat_map(Term::subterms))
             .filter(|term| term.is_derived() && is_free(term))
             .map(|term| (scope.text(term), term.sort()))

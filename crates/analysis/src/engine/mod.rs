@@ -3,6 +3,8 @@
 mod attempt;
 mod offer;
 
+use std::cell::OnceCell;
+
 use invaria_base::Budget;
 use invaria_logic::{Answer, Formula, Solver, Term, Var};
 use invaria_program::horn::{Head, System};
@@ -37,8 +39,8 @@ pub struct Engine<'a> {
     pub doubtful: Vec<Lemma>,
     /// The steps left for splitting into cases, which can cost much and gain nothing.
     pub patience: Budget,
-    /// The variables that products, or sums in loops, flow into.
-    pub compounded: FxHashSet<Var>,
+    /// Found on first use, since only the listing of facts asks.
+    compounded: OnceCell<FxHashSet<Var>>,
     /// Whether the lemmas are for the proof of checks, rather than for a reader.
     pub has_checks_to_prove: bool,
     /// Whether lemmas are checked against all the tests of a path, however long it is.
@@ -58,7 +60,7 @@ impl<'a> Engine<'a> {
         let size = 1 + system.predicates.iter().filter(|own| own.cut.is_some()).count() as u64 / 3;
         let proof = Proof::new(system);
         Engine {
-            compounded: compounded(task),
+            compounded: OnceCell::new(),
             task,
             system,
             settings,
@@ -98,6 +100,16 @@ impl<'a> Engine<'a> {
 
     pub fn steps_into(&self, target: PredicateId) -> impl Iterator<Item = &Step<'a>> {
         self.steps.iter().filter(move |step| step.target() == Some(target))
+    }
+
+    /// The steps that go round the loop at `cut`, and those that lead into it.
+    pub fn turns_and_entries(&self, cut: PredicateId) -> (Vec<&Step<'a>>, Vec<&Step<'a>>) {
+        self.steps_into(cut).partition(|step| step.is_loop())
+    }
+
+    /// Whether products, or sums in loops, flow into `var`.
+    pub fn is_compounded(&self, var: Var) -> bool {
+        self.compounded.get_or_init(|| compounded(self.task)).contains(&var)
     }
 
     pub fn sample(&mut self, runs: usize, bold: bool) {
@@ -154,8 +166,7 @@ impl<'a> Engine<'a> {
             self.retry(equations);
         }
         let lemmas = self.cuts().flat_map(|cut| {
-            let (turns, entries): (Vec<_>, Vec<_>) =
-                self.steps_into(cut).partition(|step| step.is_loop());
+            let (turns, entries) = self.turns_and_entries(cut);
             let found = wrapping::congruences(&turns, &entries, &self.states()[cut].parameters);
             found.into_iter().map(move |fact| Lemma::new(cut, fact))
         });

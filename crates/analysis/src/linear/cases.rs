@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use invaria_base::Budget;
-use invaria_logic::{Formula, Op, Sign, Sort, Term};
+use invaria_logic::{Formula, LEAST_WRAP, Op, Sign, Sort, Term};
 use invaria_math::polyhedra::{Constraint, Relation};
 use invaria_math::{Int, Monomial, Poly, Rat, Simplex};
 use rustc_hash::FxHashMap;
@@ -15,8 +15,6 @@ const MAX_CASES: usize = 16;
 /// The most comparisons that are read from one formula, and the steps of one test of a case.
 const MAX_COMPARISONS: usize = 20_000;
 const TEST_STEPS: u64 = 2_000;
-/// A modulus from this size on is taken for the wrap-around of a type.
-const WRAP_BITS: usize = 9;
 
 /// A conjunction of linear constraints and of disjunctions.
 #[derive(Clone, Debug, Default)]
@@ -224,8 +222,7 @@ fn meaning(term: &Term) -> Formula {
     match term.as_app() {
         // A rational quotient would let the remainder be anything, even where nothing wraps.
         Some((Op::Mod, [value, Term::Const(modulus)]))
-            if let Some(modulus) =
-                modulus.as_int().filter(|m| m.is_positive() && m.bits() >= WRAP_BITS) =>
+            if let Some(modulus) = modulus.as_int().filter(|&m| *m >= LEAST_WRAP.into()) =>
         {
             let wraps = [value.with(Op::Lt, 0), value.with(Op::Ge, modulus.clone())];
             let range = [term.with(Op::Ge, 0), term.with(Op::Le, modulus - Int::ONE)];

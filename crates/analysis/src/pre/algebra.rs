@@ -237,9 +237,7 @@ fn fork(cube: &[Formula], terms: &[Term]) -> Option<Vec<(Formula, Vec<Term>)>> {
         return Some(cube[at].operands_of(Op::Or).iter().map(case).collect());
     }
     let scalars = terms.iter().filter(|own| own.sort().element().is_none());
-    let is_free = |term: &Term| {
-        term.subterms().filter_map(Term::as_var).all(|var| var.bound_depth().is_none())
-    };
+    let is_free = |term: &Term| !term.has_bound_variable();
     cube.iter().chain(scalars).flat_map(Term::subterms).find_map(|term| {
         let (test, a, b) = branches(term).filter(|_| is_free(term))?;
         Some(vec![with(term, &a, test.clone()), with(term, &b, !test)])

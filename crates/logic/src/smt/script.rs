@@ -78,7 +78,7 @@ impl Script {
             Term::App(_, parts) => return parts.iter().try_for_each(|part| self.declare(part)),
             _ => return Some(()),
         };
-        if term.subterms().filter_map(Term::as_var).any(|var| var.bound_depth().is_some()) {
+        if term.has_bound_variable() {
             return None;
         } else if !self.symbols.contains_key(term) {
             Smt::sort(term.sort())?;

@@ -221,7 +221,7 @@ impl<'a> Writer<'a> {
 
     /// Inside `\old`, a variable would mean its value on entry, so a quantifier hands the value in.
     fn carry(&mut self, text: String, term: &Term) -> Option<String> {
-        if term.subterms().filter_map(Term::as_var).any(|var| var.bound_depth().is_some()) {
+        if term.has_bound_variable() {
             return None;
         }
         let index = self.fresh();
